@@ -16,9 +16,9 @@ import (
 
 // BenchmarkEpisodes runs a population on one worker. No episode ends early.
 func BenchmarkEpisodes(b *testing.B) {
-	for _, name := range []string{"swingup", "pendulum", "predator-prey"} {
+	for _, name := range []string{"swingup", "pendulum", "predator-prey", "hopper"} {
 		text := string(cases.Must(os.ReadFile("../examples/simulators/" + name + ".yaml"))(b))
-		model := cases.Must(flat.Parse([]byte(strings.Replace(text, "> 2.4", "> 1e9", 1))))(b)
+		model := cases.Must(flat.Parse([]byte(strings.NewReplacer("> 2.4", "> 1e9", "< 0.7", "< -1e9").Replace(text))))(b)
 		s, _ := model.Simulator()
 		for _, episodes := range []int{1, 4, 8, 16, 64} {
 			b.Run(fmt.Sprint(name, "/", episodes), func(b *testing.B) {
@@ -27,7 +27,7 @@ func BenchmarkEpisodes(b *testing.B) {
 					data = cases.Must(dataset.FromArrays(dataset.Array{Shape: []int{episodes, s.Steps, 2}, Floats: data.Inputs().Floats}, dataset.Array{}))(b)
 				}
 				pool := conformance.Closing(b, cases.Must(eval.NewPool(cases.Must(eval.NewProblem(model, data, flat.Loss{}))(b), 1))(b))
-				population := &eval.Gaussian{Mean: make([]float32, model.Len()), Sigma: slices.Repeat([]float32{0.05}, model.Len()), Size: 64}
+				population := &eval.Gaussian{Mean: make([]float32, model.Len()), Sigma: slices.Repeat([]float32{0.05}, model.Len()), Size: max(64, 1024/episodes)}
 				losses := make([]float64, population.Size)
 				for b.Loop() {
 					cases.Must(0, pool.Evaluate(b.Context(), population, eval.Batch{}, losses))(b)

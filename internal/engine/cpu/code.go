@@ -15,7 +15,7 @@ const wideSlot, fixedSlots = 1, 3
 const nothing = -1
 
 // coder turns the terms of a loop into instructions. A result stays in the
-// accumulator, and goes to a slot only when it would otherwise be lost.
+// accumulator, and goes to a slot or a register only when it would otherwise be lost.
 type coder struct {
 	kernel.Code
 	terms    []plan.Term
@@ -27,6 +27,9 @@ type coder struct {
 	places  map[int]kernel.Operand // of the terms that are in memory
 	used    int                    // slots
 	vacated []kernel.Operand
+
+	registers map[int]int // the kind of operand, for terms that go to one
+	stashed   []int       // the terms that have gone to a slot or a register
 
 	taps []int // of the fold in progress
 	body int
@@ -66,9 +69,12 @@ func (c *coder) slot(n int) kernel.Operand {
 	return kernel.Operand{Kind: kernel.Slot, Offset: n * kernel.Ways * c.set.Lanes}
 }
 
-// stash stores the accumulator in a free slot.
+// stash stores the accumulator in its register, or else in a free slot.
 func (c *coder) stash() {
-	if n := len(c.vacated) - 1; n >= 0 {
+	c.stashed = append(c.stashed, c.held)
+	if kind, ok := c.registers[c.held]; ok {
+		c.places[c.held] = kernel.Operand{Kind: kind}
+	} else if n := len(c.vacated) - 1; n >= 0 {
 		c.places[c.held], c.vacated = c.vacated[n], c.vacated[:n]
 	} else {
 		c.places[c.held] = c.slot(c.used)
@@ -94,6 +100,12 @@ func (c *coder) hold(term int) {
 }
 
 func (c *coder) apply(f scalar.Func, args []int) {
+	if c.startsAfresh(f, args) {
+		c.release(c.now)
+		c.Apply(f, kernel.Afresh, c.places[args[0]], c.places[args[1]])
+		c.held = c.now
+		return
+	}
 	place := 0
 	unfit := func(arg int) bool { return !kernel.Takes(f, place, c.places[arg].Kind) }
 	if !f.Long() {
@@ -116,6 +128,13 @@ func (c *coder) apply(f scalar.Func, args []int) {
 	c.release(c.now + 1)
 	c.Apply(f, place, others...)
 	c.held = c.now
+}
+
+// startsAfresh reports whether one instruction can take both arguments from memory, where the accumulator has neither.
+func (c *coder) startsAfresh(f scalar.Func, args []int) bool {
+	return len(args) == 2 && !slices.ContainsFunc(args, func(arg int) bool {
+		return arg == c.held || !kernel.Takes(f, kernel.Afresh, c.places[arg].Kind)
+	})
 }
 
 func (c *coder) begin(t plan.Term) {
@@ -152,7 +171,7 @@ func (c *coder) fold(t plan.Term) {
 		if _, placed := c.places[c.now]; placed {
 			c.apply(scalar.MulAdd, []int{t.Args[0], t.Args[1], c.now})
 		} else {
-			c.AddProduct(c.places[t.Args[0]], c.places[t.Args[1]])
+			c.Apply(scalar.MulAdd, 2, c.places[t.Args[0]], c.places[t.Args[1]])
 		}
 	default:
 		if c.held == c.now {
@@ -176,7 +195,11 @@ func (c *coder) fold(t plan.Term) {
 func (c *coder) put(t plan.Term) {
 	if !t.Wide {
 		c.hold(t.Args[0])
-		c.Store(c.tabled(t.At, nil))
+		place := c.tabled(t.At, nil)
+		c.Store(place)
+		if _, placed := c.places[c.held]; !placed && place.Kind == kernel.Vectors { // Later terms can read it there.
+			c.places[c.held] = place
+		}
 		return
 	}
 	for half := range 2 {

@@ -82,6 +82,12 @@ func (g *Program) pickRows(s *plan.Step, out *layout) {
 		in[i] = int32(i * out.lanes)
 	}
 	width := graph.Size(g.plan.Values[out.id].Shape[1:])
+	sample := s.Rows * width
+	// A row of a sweep is one element of all the tile's vectors, which lie a whole sample apart in the table.
+	sweeps := make([]kernel.Sweep, g.vectors+1)
+	for vectors := range sweeps {
+		sweeps[vectors] = kernel.Sweep{In: in, Out: at, Width: vectors, InStride: sample * out.lanes, OutStride: out.size}
+	}
 	g.add(func(a *Arena) {
 		t, first := a.inputs, width*s.Start[0].At(&a.counters)
 		if len(t.tiles) == 0 {
@@ -90,8 +96,6 @@ func (g *Program) pickRows(s *plan.Step, out *layout) {
 			}
 			return
 		}
-		// A row is one element of all the tile's vectors, which lie a whole sample apart in the table.
-		a.sweep = kernel.Sweep{In: in, Out: at, Width: a.vectors, InStride: t.words() * out.lanes, OutStride: out.size}
-		g.set.Copy(&a.sweep, a.value(out), memory.Floats(t.tiles[(a.first*t.words()+first)*out.lanes:]), n)
+		g.set.Copy(&sweeps[a.vectors], a.value(out), memory.Floats(t.tiles[(a.first*sample+first)*out.lanes:]), n)
 	})
 }

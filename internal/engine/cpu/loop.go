@@ -77,6 +77,7 @@ func (g *Program) routines(loops []plan.Loop, hoisted bool) (routines []routine)
 			w.rows = slices.Insert(w.rows, 0, wholeAxis(ofVectors, g.vectors))
 		}
 		c := coder{terms: l.Terms, operands: operands{g, w}}
+		c.allotRegisters()
 		if w.outer == nil {
 			c.write()
 		} else {

@@ -60,7 +60,11 @@ func (v *evaluator) productShape(e *expr, x, y *graph.Node) []int {
 
 // product returns x @ y + bias. The bias is nil unless [evaluator.affine] has found that it fits.
 func (v *evaluator) product(e *expr, x, y, bias *graph.Node) *graph.Node {
-	if shape := v.productShape(e, x, y); x.PerSample() || y.PerSample() {
+	shape := v.productShape(e, x, y)
+	if sparse := v.sparseProduct(x, y, bias, shape); sparse != nil {
+		return sparse
+	}
+	if x.PerSample() || y.PerSample() {
 		v.multiplyAdds += int64(graph.Size(shape)) * int64(x.Shape[len(x.Shape)-1])
 	}
 	columns := y // each of which lies along the last axis

@@ -99,6 +99,8 @@ var meanings = []struct{ code, want string }{
 	{"roll(reshape(x, [2, 2]), -1) + stack([x[:2], x[2:]], axis=1)", "4 8 3 5"},
 	{"concat([arange(2, 9, 3), linspace(0, x[0], 4), diag(outer(x, x)), sum(diag(x), axis=0), eye(2)[1]])", "2 5 8 0 1 2 3 9 1 16 4 3 1 4 2 0 1"},
 	{"concat([cross(x[:3], [1, 0, 0]), polyval(x, 10), interp([-5, 0.5, 2, 3, 9, nan], arange(4), x)])", "0 4 -1 3142 3 2 4 2 2 NaN"},
+	{"[[1, 0, -1, 0], [0, 0, 0, 0], [0, 2, 0, 3]] @ x + [1, 2, 3]", "0 2 11"},
+	{"M = [[1, 0], [0, -1], [2, 3]]\n[M @ reshape(x, [2, 2]), (reshape(x, [2, 2]) @ M.T).T]", "3 1 -4 -2 18 8 3 4 -1 -2 9 14"},
 	{"solve([[0, 2], [4, 0]], reshape(x, [2, 2]))", "1 0.5 1.5 0.5"},
 	{"inv([[[x[2]]], [[x[3]]]])", "0.25 0.5"},
 	{"cholesky([[x[2], 99], [x[3], 10]])", "2 0 1 3"},

@@ -6,8 +6,9 @@ import "github.com/nograd-go/nograd/internal/engine/scalar"
 
 func avx2() *Set {
 	return &Set{
-		Name:  "avx2",
-		Lanes: 8,
+		Name:      "avx2",
+		Lanes:     8,
+		Registers: 0,
 		Blocks: []Block{
 			{1, 1, false, mac1x1AVX2},
 			{2, 1, false, mac2x1AVX2},

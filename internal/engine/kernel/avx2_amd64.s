@@ -131,7 +131,10 @@ DATA constants<>+500(SB)/4, $0xbe1210db
 DATA constants<>+504(SB)/4, $0x3e4cc8ff
 DATA constants<>+508(SB)/4, $0xbeaaaa9f
 DATA constants<>+512(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $516
+DATA constants<>+516(SB)/4, $0x42ac0000
+DATA constants<>+520(SB)/4, $0x7d800000
+DATA constants<>+524(SB)/4, $0x01800000
+GLOBL constants<>(SB), RODATA|NOPTR, $528
 
 // func mac1x1AVX2(m *MAC, out []float32, in []float32, params []float32, groups int)
 // Requires: AVX, FMA3
@@ -22141,22 +22144,14 @@ TEXT interpretavx2Narrow<>(SB), NOSPLIT|NOFRAME, $0
 TEXT interpretavx2AddAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y14, Y14
-	VMOVUPS 64(AX), Y0
-	VADDPS  Y0, Y13, Y13
-	VMOVUPS 96(AX), Y0
-	VADDPS  Y0, Y12, Y12
-	VMOVUPS 128(AX), Y0
-	VADDPS  Y0, Y11, Y11
-	VMOVUPS 160(AX), Y0
-	VADDPS  Y0, Y10, Y10
-	VMOVUPS 192(AX), Y0
-	VADDPS  Y0, Y9, Y9
-	VMOVUPS 224(AX), Y0
-	VADDPS  Y0, Y8, Y8
+	VADDPS  (AX), Y15, Y15
+	VADDPS  32(AX), Y14, Y14
+	VADDPS  64(AX), Y13, Y13
+	VADDPS  96(AX), Y12, Y12
+	VADDPS  128(AX), Y11, Y11
+	VADDPS  160(AX), Y10, Y10
+	VADDPS  192(AX), Y9, Y9
+	VADDPS  224(AX), Y8, Y8
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22196,29 +22191,21 @@ TEXT interpretavx2AddAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y15, Y15
+	VADDPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y14, Y14
+	VADDPS  (AX)(DX*4), Y14, Y14
 	MOVLQSX 8(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y13, Y13
+	VADDPS  (AX)(DX*4), Y13, Y13
 	MOVLQSX 12(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y12, Y12
+	VADDPS  (AX)(DX*4), Y12, Y12
 	MOVLQSX 16(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y11, Y11
+	VADDPS  (AX)(DX*4), Y11, Y11
 	MOVLQSX 20(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y10, Y10
+	VADDPS  (AX)(DX*4), Y10, Y10
 	MOVLQSX 24(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y9, Y9
+	VADDPS  (AX)(DX*4), Y9, Y9
 	MOVLQSX 28(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VADDPS  Y0, Y8, Y8
+	VADDPS  (AX)(CX*4), Y8, Y8
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22271,22 +22258,14 @@ TEXT interpretavx2AddAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
 TEXT interpretavx2AddSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y15, Y0, Y15
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y14, Y0, Y14
-	VMOVUPS 64(AX), Y0
-	VADDPS  Y13, Y0, Y13
-	VMOVUPS 96(AX), Y0
-	VADDPS  Y12, Y0, Y12
-	VMOVUPS 128(AX), Y0
-	VADDPS  Y11, Y0, Y11
-	VMOVUPS 160(AX), Y0
-	VADDPS  Y10, Y0, Y10
-	VMOVUPS 192(AX), Y0
-	VADDPS  Y9, Y0, Y9
-	VMOVUPS 224(AX), Y0
-	VADDPS  Y8, Y0, Y8
+	VADDPS  (AX), Y15, Y15
+	VADDPS  32(AX), Y14, Y14
+	VADDPS  64(AX), Y13, Y13
+	VADDPS  96(AX), Y12, Y12
+	VADDPS  128(AX), Y11, Y11
+	VADDPS  160(AX), Y10, Y10
+	VADDPS  192(AX), Y9, Y9
+	VADDPS  224(AX), Y8, Y8
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22300,14 +22279,14 @@ TEXT interpretavx2AddNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(AX*4), AX
 	MOVLQSX      8(DI), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VADDPS       Y15, Y0, Y15
-	VADDPS       Y14, Y0, Y14
-	VADDPS       Y13, Y0, Y13
-	VADDPS       Y12, Y0, Y12
-	VADDPS       Y11, Y0, Y11
-	VADDPS       Y10, Y0, Y10
-	VADDPS       Y9, Y0, Y9
-	VADDPS       Y8, Y0, Y8
+	VADDPS       Y0, Y15, Y15
+	VADDPS       Y0, Y14, Y14
+	VADDPS       Y0, Y13, Y13
+	VADDPS       Y0, Y12, Y12
+	VADDPS       Y0, Y11, Y11
+	VADDPS       Y0, Y10, Y10
+	VADDPS       Y0, Y9, Y9
+	VADDPS       Y0, Y8, Y8
 	ADDQ         $+12, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -22326,29 +22305,21 @@ TEXT interpretavx2AddVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y15, Y0, Y15
+	VADDPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y14, Y0, Y14
+	VADDPS  (AX)(DX*4), Y14, Y14
 	MOVLQSX 8(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y13, Y0, Y13
+	VADDPS  (AX)(DX*4), Y13, Y13
 	MOVLQSX 12(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y12, Y0, Y12
+	VADDPS  (AX)(DX*4), Y12, Y12
 	MOVLQSX 16(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y11, Y0, Y11
+	VADDPS  (AX)(DX*4), Y11, Y11
 	MOVLQSX 20(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y10, Y0, Y10
+	VADDPS  (AX)(DX*4), Y10, Y10
 	MOVLQSX 24(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y9, Y0, Y9
+	VADDPS  (AX)(DX*4), Y9, Y9
 	MOVLQSX 28(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VADDPS  Y8, Y0, Y8
+	VADDPS  (AX)(CX*4), Y8, Y8
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22368,55 +22339,364 @@ TEXT interpretavx2AddNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R11)(CX*4), CX
 	MOVLQSX      (CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y15, Y0, Y15
+	VADDPS       Y0, Y15, Y15
 	MOVLQSX      4(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y14, Y0, Y14
+	VADDPS       Y0, Y14, Y14
 	MOVLQSX      8(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y13, Y0, Y13
+	VADDPS       Y0, Y13, Y13
 	MOVLQSX      12(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y12, Y0, Y12
+	VADDPS       Y0, Y12, Y12
 	MOVLQSX      16(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y11, Y0, Y11
+	VADDPS       Y0, Y11, Y11
 	MOVLQSX      20(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y10, Y0, Y10
+	VADDPS       Y0, Y10, Y10
 	MOVLQSX      24(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y9, Y0, Y9
+	VADDPS       Y0, Y9, Y9
 	MOVLQSX      28(CX), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VADDPS       Y8, Y0, Y8
+	VADDPS       Y0, Y8, Y8
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2AddSlotSlot()
+// Requires: AVX
+TEXT interpretavx2AddSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VADDPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VADDPS  32(CX), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VADDPS  64(CX), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VADDPS  96(CX), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VADDPS  128(CX), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VADDPS  160(CX), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VADDPS  192(CX), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VADDPS  224(CX), Y0, Y8
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddSlotNumber()
+// Requires: AVX
+TEXT interpretavx2AddSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VADDPS       (AX), Y0, Y15
+	VADDPS       32(AX), Y0, Y14
+	VADDPS       64(AX), Y0, Y13
+	VADDPS       96(AX), Y0, Y12
+	VADDPS       128(AX), Y0, Y11
+	VADDPS       160(AX), Y0, Y10
+	VADDPS       192(AX), Y0, Y9
+	VADDPS       224(AX), Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddSlotVectors()
+// Requires: AVX
+TEXT interpretavx2AddSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	MOVLQSX 8(DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	MOVLQSX 12(DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	MOVLQSX 16(DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	MOVLQSX 20(DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	MOVLQSX 24(DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	MOVLQSX 28(DX), AX
+	VADDPS  (CX)(AX*4), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddNumberSlot()
+// Requires: AVX
+TEXT interpretavx2AddNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VADDPS       (AX), Y0, Y15
+	VADDPS       32(AX), Y0, Y14
+	VADDPS       64(AX), Y0, Y13
+	VADDPS       96(AX), Y0, Y12
+	VADDPS       128(AX), Y0, Y11
+	VADDPS       160(AX), Y0, Y10
+	VADDPS       192(AX), Y0, Y9
+	VADDPS       224(AX), Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddNumberNumber()
+// Requires: AVX
+TEXT interpretavx2AddNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VADDPS       Y0, Y1, Y15
+	VADDPS       Y0, Y1, Y14
+	VADDPS       Y0, Y1, Y13
+	VADDPS       Y0, Y1, Y12
+	VADDPS       Y0, Y1, Y11
+	VADDPS       Y0, Y1, Y10
+	VADDPS       Y0, Y1, Y9
+	VADDPS       Y0, Y1, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddNumberVectors()
+// Requires: AVX
+TEXT interpretavx2AddNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VADDPS       (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddVectorsSlot()
+// Requires: AVX
+TEXT interpretavx2AddVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  32(DX), Y0, Y14
+	MOVLQSX 8(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  64(DX), Y0, Y13
+	MOVLQSX 12(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  96(DX), Y0, Y12
+	MOVLQSX 16(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  128(DX), Y0, Y11
+	MOVLQSX 20(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  160(DX), Y0, Y10
+	MOVLQSX 24(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  192(DX), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VADDPS  224(DX), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2AddVectorsNumber()
+// Requires: AVX
+TEXT interpretavx2AddVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VADDPS       (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2AddVectorsVectors()
+// Requires: AVX
+TEXT interpretavx2AddVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 4(BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y14
+	MOVLQSX 8(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 8(BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y13
+	MOVLQSX 12(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 12(BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y12
+	MOVLQSX 16(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 16(BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y11
+	MOVLQSX 20(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 20(BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y10
+	MOVLQSX 24(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 24(BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 28(BX), AX
+	VADDPS  (DX)(AX*4), Y0, Y8
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretavx2SubAccSlot()
 // Requires: AVX
 TEXT interpretavx2SubAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VSUBPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VSUBPS  Y0, Y14, Y14
-	VMOVUPS 64(AX), Y0
-	VSUBPS  Y0, Y13, Y13
-	VMOVUPS 96(AX), Y0
-	VSUBPS  Y0, Y12, Y12
-	VMOVUPS 128(AX), Y0
-	VSUBPS  Y0, Y11, Y11
-	VMOVUPS 160(AX), Y0
-	VSUBPS  Y0, Y10, Y10
-	VMOVUPS 192(AX), Y0
-	VSUBPS  Y0, Y9, Y9
-	VMOVUPS 224(AX), Y0
-	VSUBPS  Y0, Y8, Y8
+	VSUBPS  (AX), Y15, Y15
+	VSUBPS  32(AX), Y14, Y14
+	VSUBPS  64(AX), Y13, Y13
+	VSUBPS  96(AX), Y12, Y12
+	VSUBPS  128(AX), Y11, Y11
+	VSUBPS  160(AX), Y10, Y10
+	VSUBPS  192(AX), Y9, Y9
+	VSUBPS  224(AX), Y8, Y8
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22456,29 +22736,21 @@ TEXT interpretavx2SubAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y15, Y15
+	VSUBPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y14, Y14
+	VSUBPS  (AX)(DX*4), Y14, Y14
 	MOVLQSX 8(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y13, Y13
+	VSUBPS  (AX)(DX*4), Y13, Y13
 	MOVLQSX 12(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y12, Y12
+	VSUBPS  (AX)(DX*4), Y12, Y12
 	MOVLQSX 16(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y11, Y11
+	VSUBPS  (AX)(DX*4), Y11, Y11
 	MOVLQSX 20(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y10, Y10
+	VSUBPS  (AX)(DX*4), Y10, Y10
 	MOVLQSX 24(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y9, Y9
+	VSUBPS  (AX)(DX*4), Y9, Y9
 	MOVLQSX 28(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VSUBPS  Y0, Y8, Y8
+	VSUBPS  (AX)(CX*4), Y8, Y8
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22656,27 +22928,352 @@ TEXT interpretavx2SubNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2SubSlotSlot()
+// Requires: AVX
+TEXT interpretavx2SubSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VSUBPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VSUBPS  32(CX), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VSUBPS  64(CX), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VSUBPS  96(CX), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VSUBPS  128(CX), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VSUBPS  160(CX), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VSUBPS  192(CX), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VSUBPS  224(CX), Y0, Y8
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SubSlotNumber()
+// Requires: AVX
+TEXT interpretavx2SubSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VSUBPS       Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VSUBPS       Y0, Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VSUBPS       Y0, Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VSUBPS       Y0, Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VSUBPS       Y0, Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VSUBPS       Y0, Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VSUBPS       Y0, Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VSUBPS       Y0, Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubSlotVectors()
+// Requires: AVX
+TEXT interpretavx2SubSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	MOVLQSX 8(DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	MOVLQSX 12(DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	MOVLQSX 16(DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	MOVLQSX 20(DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	MOVLQSX 24(DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	MOVLQSX 28(DX), AX
+	VSUBPS  (CX)(AX*4), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SubNumberSlot()
+// Requires: AVX
+TEXT interpretavx2SubNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VSUBPS       (AX), Y0, Y15
+	VSUBPS       32(AX), Y0, Y14
+	VSUBPS       64(AX), Y0, Y13
+	VSUBPS       96(AX), Y0, Y12
+	VSUBPS       128(AX), Y0, Y11
+	VSUBPS       160(AX), Y0, Y10
+	VSUBPS       192(AX), Y0, Y9
+	VSUBPS       224(AX), Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubNumberNumber()
+// Requires: AVX
+TEXT interpretavx2SubNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VSUBPS       Y1, Y0, Y15
+	VSUBPS       Y1, Y0, Y14
+	VSUBPS       Y1, Y0, Y13
+	VSUBPS       Y1, Y0, Y12
+	VSUBPS       Y1, Y0, Y11
+	VSUBPS       Y1, Y0, Y10
+	VSUBPS       Y1, Y0, Y9
+	VSUBPS       Y1, Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubNumberVectors()
+// Requires: AVX
+TEXT interpretavx2SubNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VSUBPS       (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubVectorsSlot()
+// Requires: AVX
+TEXT interpretavx2SubVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  32(DX), Y0, Y14
+	MOVLQSX 8(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  64(DX), Y0, Y13
+	MOVLQSX 12(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  96(DX), Y0, Y12
+	MOVLQSX 16(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  128(DX), Y0, Y11
+	MOVLQSX 20(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  160(DX), Y0, Y10
+	MOVLQSX 24(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  192(DX), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VSUBPS  224(DX), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2SubVectorsNumber()
+// Requires: AVX
+TEXT interpretavx2SubVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y15
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y13
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y11
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y9
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VSUBPS       Y0, Y1, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2SubVectorsVectors()
+// Requires: AVX
+TEXT interpretavx2SubVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 4(BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y14
+	MOVLQSX 8(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 8(BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y13
+	MOVLQSX 12(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 12(BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y12
+	MOVLQSX 16(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 16(BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y11
+	MOVLQSX 20(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 20(BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y10
+	MOVLQSX 24(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 24(BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 28(BX), AX
+	VSUBPS  (DX)(AX*4), Y0, Y8
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretavx2MulAccSlot()
 // Requires: AVX
 TEXT interpretavx2MulAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VMULPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VMULPS  Y0, Y14, Y14
-	VMOVUPS 64(AX), Y0
-	VMULPS  Y0, Y13, Y13
-	VMOVUPS 96(AX), Y0
-	VMULPS  Y0, Y12, Y12
-	VMOVUPS 128(AX), Y0
-	VMULPS  Y0, Y11, Y11
-	VMOVUPS 160(AX), Y0
-	VMULPS  Y0, Y10, Y10
-	VMOVUPS 192(AX), Y0
-	VMULPS  Y0, Y9, Y9
-	VMOVUPS 224(AX), Y0
-	VMULPS  Y0, Y8, Y8
+	VMULPS  (AX), Y15, Y15
+	VMULPS  32(AX), Y14, Y14
+	VMULPS  64(AX), Y13, Y13
+	VMULPS  96(AX), Y12, Y12
+	VMULPS  128(AX), Y11, Y11
+	VMULPS  160(AX), Y10, Y10
+	VMULPS  192(AX), Y9, Y9
+	VMULPS  224(AX), Y8, Y8
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22716,29 +23313,21 @@ TEXT interpretavx2MulAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y15, Y15
+	VMULPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y14, Y14
+	VMULPS  (AX)(DX*4), Y14, Y14
 	MOVLQSX 8(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y13, Y13
+	VMULPS  (AX)(DX*4), Y13, Y13
 	MOVLQSX 12(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y12, Y12
+	VMULPS  (AX)(DX*4), Y12, Y12
 	MOVLQSX 16(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y11, Y11
+	VMULPS  (AX)(DX*4), Y11, Y11
 	MOVLQSX 20(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y10, Y10
+	VMULPS  (AX)(DX*4), Y10, Y10
 	MOVLQSX 24(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y9, Y9
+	VMULPS  (AX)(DX*4), Y9, Y9
 	MOVLQSX 28(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VMULPS  Y0, Y8, Y8
+	VMULPS  (AX)(CX*4), Y8, Y8
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22791,22 +23380,14 @@ TEXT interpretavx2MulAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
 TEXT interpretavx2MulSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VMULPS  Y15, Y0, Y15
-	VMOVUPS 32(AX), Y0
-	VMULPS  Y14, Y0, Y14
-	VMOVUPS 64(AX), Y0
-	VMULPS  Y13, Y0, Y13
-	VMOVUPS 96(AX), Y0
-	VMULPS  Y12, Y0, Y12
-	VMOVUPS 128(AX), Y0
-	VMULPS  Y11, Y0, Y11
-	VMOVUPS 160(AX), Y0
-	VMULPS  Y10, Y0, Y10
-	VMOVUPS 192(AX), Y0
-	VMULPS  Y9, Y0, Y9
-	VMOVUPS 224(AX), Y0
-	VMULPS  Y8, Y0, Y8
+	VMULPS  (AX), Y15, Y15
+	VMULPS  32(AX), Y14, Y14
+	VMULPS  64(AX), Y13, Y13
+	VMULPS  96(AX), Y12, Y12
+	VMULPS  128(AX), Y11, Y11
+	VMULPS  160(AX), Y10, Y10
+	VMULPS  192(AX), Y9, Y9
+	VMULPS  224(AX), Y8, Y8
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22820,14 +23401,14 @@ TEXT interpretavx2MulNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(AX*4), AX
 	MOVLQSX      8(DI), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VMULPS       Y15, Y0, Y15
-	VMULPS       Y14, Y0, Y14
-	VMULPS       Y13, Y0, Y13
-	VMULPS       Y12, Y0, Y12
-	VMULPS       Y11, Y0, Y11
-	VMULPS       Y10, Y0, Y10
-	VMULPS       Y9, Y0, Y9
-	VMULPS       Y8, Y0, Y8
+	VMULPS       Y0, Y15, Y15
+	VMULPS       Y0, Y14, Y14
+	VMULPS       Y0, Y13, Y13
+	VMULPS       Y0, Y12, Y12
+	VMULPS       Y0, Y11, Y11
+	VMULPS       Y0, Y10, Y10
+	VMULPS       Y0, Y9, Y9
+	VMULPS       Y0, Y8, Y8
 	ADDQ         $+12, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -22846,29 +23427,21 @@ TEXT interpretavx2MulVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y15, Y0, Y15
+	VMULPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y14, Y0, Y14
+	VMULPS  (AX)(DX*4), Y14, Y14
 	MOVLQSX 8(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y13, Y0, Y13
+	VMULPS  (AX)(DX*4), Y13, Y13
 	MOVLQSX 12(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y12, Y0, Y12
+	VMULPS  (AX)(DX*4), Y12, Y12
 	MOVLQSX 16(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y11, Y0, Y11
+	VMULPS  (AX)(DX*4), Y11, Y11
 	MOVLQSX 20(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y10, Y0, Y10
+	VMULPS  (AX)(DX*4), Y10, Y10
 	MOVLQSX 24(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y9, Y0, Y9
+	VMULPS  (AX)(DX*4), Y9, Y9
 	MOVLQSX 28(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VMULPS  Y8, Y0, Y8
+	VMULPS  (AX)(CX*4), Y8, Y8
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22888,55 +23461,364 @@ TEXT interpretavx2MulNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R11)(CX*4), CX
 	MOVLQSX      (CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y15, Y0, Y15
+	VMULPS       Y0, Y15, Y15
 	MOVLQSX      4(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y14, Y0, Y14
+	VMULPS       Y0, Y14, Y14
 	MOVLQSX      8(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y13, Y0, Y13
+	VMULPS       Y0, Y13, Y13
 	MOVLQSX      12(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y12, Y0, Y12
+	VMULPS       Y0, Y12, Y12
 	MOVLQSX      16(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y11, Y0, Y11
+	VMULPS       Y0, Y11, Y11
 	MOVLQSX      20(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y10, Y0, Y10
+	VMULPS       Y0, Y10, Y10
 	MOVLQSX      24(CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y9, Y0, Y9
+	VMULPS       Y0, Y9, Y9
 	MOVLQSX      28(CX), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VMULPS       Y8, Y0, Y8
+	VMULPS       Y0, Y8, Y8
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2MulSlotSlot()
+// Requires: AVX
+TEXT interpretavx2MulSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VMULPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VMULPS  32(CX), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VMULPS  64(CX), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VMULPS  96(CX), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VMULPS  128(CX), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VMULPS  160(CX), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VMULPS  192(CX), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VMULPS  224(CX), Y0, Y8
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MulSlotNumber()
+// Requires: AVX
+TEXT interpretavx2MulSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMULPS       (AX), Y0, Y15
+	VMULPS       32(AX), Y0, Y14
+	VMULPS       64(AX), Y0, Y13
+	VMULPS       96(AX), Y0, Y12
+	VMULPS       128(AX), Y0, Y11
+	VMULPS       160(AX), Y0, Y10
+	VMULPS       192(AX), Y0, Y9
+	VMULPS       224(AX), Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulSlotVectors()
+// Requires: AVX
+TEXT interpretavx2MulSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	MOVLQSX 8(DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	MOVLQSX 12(DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	MOVLQSX 16(DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	MOVLQSX 20(DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	MOVLQSX 24(DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	MOVLQSX 28(DX), AX
+	VMULPS  (CX)(AX*4), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MulNumberSlot()
+// Requires: AVX
+TEXT interpretavx2MulNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMULPS       (AX), Y0, Y15
+	VMULPS       32(AX), Y0, Y14
+	VMULPS       64(AX), Y0, Y13
+	VMULPS       96(AX), Y0, Y12
+	VMULPS       128(AX), Y0, Y11
+	VMULPS       160(AX), Y0, Y10
+	VMULPS       192(AX), Y0, Y9
+	VMULPS       224(AX), Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulNumberNumber()
+// Requires: AVX
+TEXT interpretavx2MulNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMULPS       Y0, Y1, Y15
+	VMULPS       Y0, Y1, Y14
+	VMULPS       Y0, Y1, Y13
+	VMULPS       Y0, Y1, Y12
+	VMULPS       Y0, Y1, Y11
+	VMULPS       Y0, Y1, Y10
+	VMULPS       Y0, Y1, Y9
+	VMULPS       Y0, Y1, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulNumberVectors()
+// Requires: AVX
+TEXT interpretavx2MulNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VMULPS       (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulVectorsSlot()
+// Requires: AVX
+TEXT interpretavx2MulVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  32(DX), Y0, Y14
+	MOVLQSX 8(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  64(DX), Y0, Y13
+	MOVLQSX 12(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  96(DX), Y0, Y12
+	MOVLQSX 16(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  128(DX), Y0, Y11
+	MOVLQSX 20(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  160(DX), Y0, Y10
+	MOVLQSX 24(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  192(DX), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VMULPS  224(DX), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2MulVectorsNumber()
+// Requires: AVX
+TEXT interpretavx2MulVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VMULPS       (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulVectorsVectors()
+// Requires: AVX
+TEXT interpretavx2MulVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 4(BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y14
+	MOVLQSX 8(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 8(BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y13
+	MOVLQSX 12(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 12(BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y12
+	MOVLQSX 16(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 16(BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y11
+	MOVLQSX 20(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 20(BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y10
+	MOVLQSX 24(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 24(BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 28(BX), AX
+	VMULPS  (DX)(AX*4), Y0, Y8
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretavx2DivAccSlot()
 // Requires: AVX
 TEXT interpretavx2DivAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VDIVPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VDIVPS  Y0, Y14, Y14
-	VMOVUPS 64(AX), Y0
-	VDIVPS  Y0, Y13, Y13
-	VMOVUPS 96(AX), Y0
-	VDIVPS  Y0, Y12, Y12
-	VMOVUPS 128(AX), Y0
-	VDIVPS  Y0, Y11, Y11
-	VMOVUPS 160(AX), Y0
-	VDIVPS  Y0, Y10, Y10
-	VMOVUPS 192(AX), Y0
-	VDIVPS  Y0, Y9, Y9
-	VMOVUPS 224(AX), Y0
-	VDIVPS  Y0, Y8, Y8
+	VDIVPS  (AX), Y15, Y15
+	VDIVPS  32(AX), Y14, Y14
+	VDIVPS  64(AX), Y13, Y13
+	VDIVPS  96(AX), Y12, Y12
+	VDIVPS  128(AX), Y11, Y11
+	VDIVPS  160(AX), Y10, Y10
+	VDIVPS  192(AX), Y9, Y9
+	VDIVPS  224(AX), Y8, Y8
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -22976,29 +23858,21 @@ TEXT interpretavx2DivAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y15, Y15
+	VDIVPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y14, Y14
+	VDIVPS  (AX)(DX*4), Y14, Y14
 	MOVLQSX 8(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y13, Y13
+	VDIVPS  (AX)(DX*4), Y13, Y13
 	MOVLQSX 12(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y12, Y12
+	VDIVPS  (AX)(DX*4), Y12, Y12
 	MOVLQSX 16(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y11, Y11
+	VDIVPS  (AX)(DX*4), Y11, Y11
 	MOVLQSX 20(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y10, Y10
+	VDIVPS  (AX)(DX*4), Y10, Y10
 	MOVLQSX 24(CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y9, Y9
+	VDIVPS  (AX)(DX*4), Y9, Y9
 	MOVLQSX 28(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VDIVPS  Y0, Y8, Y8
+	VDIVPS  (AX)(CX*4), Y8, Y8
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -23176,6 +24050,339 @@ TEXT interpretavx2DivNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2DivSlotSlot()
+// Requires: AVX
+TEXT interpretavx2DivSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VDIVPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VDIVPS  32(CX), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	VDIVPS  64(CX), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	VDIVPS  96(CX), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	VDIVPS  128(CX), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	VDIVPS  160(CX), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	VDIVPS  192(CX), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	VDIVPS  224(CX), Y0, Y8
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2DivSlotNumber()
+// Requires: AVX
+TEXT interpretavx2DivSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VDIVPS       Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VDIVPS       Y0, Y1, Y14
+	VMOVUPS      64(AX), Y1
+	VDIVPS       Y0, Y1, Y13
+	VMOVUPS      96(AX), Y1
+	VDIVPS       Y0, Y1, Y12
+	VMOVUPS      128(AX), Y1
+	VDIVPS       Y0, Y1, Y11
+	VMOVUPS      160(AX), Y1
+	VDIVPS       Y0, Y1, Y10
+	VMOVUPS      192(AX), Y1
+	VDIVPS       Y0, Y1, Y9
+	VMOVUPS      224(AX), Y1
+	VDIVPS       Y0, Y1, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivSlotVectors()
+// Requires: AVX
+TEXT interpretavx2DivSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y14
+	VMOVUPS 64(AX), Y0
+	MOVLQSX 8(DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y13
+	VMOVUPS 96(AX), Y0
+	MOVLQSX 12(DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y12
+	VMOVUPS 128(AX), Y0
+	MOVLQSX 16(DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y11
+	VMOVUPS 160(AX), Y0
+	MOVLQSX 20(DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y10
+	VMOVUPS 192(AX), Y0
+	MOVLQSX 24(DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y9
+	VMOVUPS 224(AX), Y0
+	MOVLQSX 28(DX), AX
+	VDIVPS  (CX)(AX*4), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2DivNumberSlot()
+// Requires: AVX
+TEXT interpretavx2DivNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VDIVPS       (AX), Y0, Y15
+	VDIVPS       32(AX), Y0, Y14
+	VDIVPS       64(AX), Y0, Y13
+	VDIVPS       96(AX), Y0, Y12
+	VDIVPS       128(AX), Y0, Y11
+	VDIVPS       160(AX), Y0, Y10
+	VDIVPS       192(AX), Y0, Y9
+	VDIVPS       224(AX), Y0, Y8
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivNumberNumber()
+// Requires: AVX
+TEXT interpretavx2DivNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VDIVPS       Y1, Y0, Y15
+	VDIVPS       Y1, Y0, Y14
+	VDIVPS       Y1, Y0, Y13
+	VDIVPS       Y1, Y0, Y12
+	VDIVPS       Y1, Y0, Y11
+	VDIVPS       Y1, Y0, Y10
+	VDIVPS       Y1, Y0, Y9
+	VDIVPS       Y1, Y0, Y8
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivNumberVectors()
+// Requires: AVX
+TEXT interpretavx2DivNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VDIVPS       (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivVectorsSlot()
+// Requires: AVX
+TEXT interpretavx2DivVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  32(DX), Y0, Y14
+	MOVLQSX 8(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  64(DX), Y0, Y13
+	MOVLQSX 12(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  96(DX), Y0, Y12
+	MOVLQSX 16(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  128(DX), Y0, Y11
+	MOVLQSX 20(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  160(DX), Y0, Y10
+	MOVLQSX 24(CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  192(DX), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VDIVPS  224(DX), Y0, Y8
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretavx2DivVectorsNumber()
+// Requires: AVX
+TEXT interpretavx2DivVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y15
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y13
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y11
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y9
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VDIVPS       Y0, Y1, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2DivVectorsVectors()
+// Requires: AVX
+TEXT interpretavx2DivVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 4(BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y14
+	MOVLQSX 8(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 8(BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y13
+	MOVLQSX 12(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 12(BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y12
+	MOVLQSX 16(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 16(BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y11
+	MOVLQSX 20(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 20(BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y10
+	MOVLQSX 24(CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX 24(BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y9
+	MOVLQSX 28(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 28(BX), AX
+	VDIVPS  (DX)(AX*4), Y0, Y8
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretavx2MulAddAccSlotSlot()
 // Requires: AVX, FMA3
 TEXT interpretavx2MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -23184,29 +24391,21 @@ TEXT interpretavx2MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     8(DI), CX
 	LEAQ        (R15)(CX*4), CX
 	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VFMADD213PS Y1, Y0, Y15
+	VFMADD213PS (CX), Y0, Y15
 	VMOVUPS     32(AX), Y0
-	VMOVUPS     32(CX), Y1
-	VFMADD213PS Y1, Y0, Y14
+	VFMADD213PS 32(CX), Y0, Y14
 	VMOVUPS     64(AX), Y0
-	VMOVUPS     64(CX), Y1
-	VFMADD213PS Y1, Y0, Y13
+	VFMADD213PS 64(CX), Y0, Y13
 	VMOVUPS     96(AX), Y0
-	VMOVUPS     96(CX), Y1
-	VFMADD213PS Y1, Y0, Y12
+	VFMADD213PS 96(CX), Y0, Y12
 	VMOVUPS     128(AX), Y0
-	VMOVUPS     128(CX), Y1
-	VFMADD213PS Y1, Y0, Y11
+	VFMADD213PS 128(CX), Y0, Y11
 	VMOVUPS     160(AX), Y0
-	VMOVUPS     160(CX), Y1
-	VFMADD213PS Y1, Y0, Y10
+	VFMADD213PS 160(CX), Y0, Y10
 	VMOVUPS     192(AX), Y0
-	VMOVUPS     192(CX), Y1
-	VFMADD213PS Y1, Y0, Y9
+	VFMADD213PS 192(CX), Y0, Y9
 	VMOVUPS     224(AX), Y0
-	VMOVUPS     224(CX), Y1
-	VFMADD213PS Y1, Y0, Y8
+	VFMADD213PS 224(CX), Y0, Y8
 	ADDQ        $+12, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -23244,6 +24443,49 @@ TEXT interpretavx2MulAddAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2MulAddAccSlotVectors()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	MOVQ        (R14)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R10)(DX*4), DX
+	MOVLQSX     (DX)(R12*4), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVLQSX     12(DI), DX
+	LEAQ        (R11)(DX*4), DX
+	VMOVUPS     (AX), Y0
+	MOVLQSX     (DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y15
+	VMOVUPS     32(AX), Y0
+	MOVLQSX     4(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y14
+	VMOVUPS     64(AX), Y0
+	MOVLQSX     8(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y13
+	VMOVUPS     96(AX), Y0
+	MOVLQSX     12(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y12
+	VMOVUPS     128(AX), Y0
+	MOVLQSX     16(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y11
+	VMOVUPS     160(AX), Y0
+	MOVLQSX     20(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y10
+	VMOVUPS     192(AX), Y0
+	MOVLQSX     24(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y9
+	VMOVUPS     224(AX), Y0
+	MOVLQSX     28(DX), AX
+	VFMADD213PS (CX)(AX*4), Y0, Y8
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretavx2MulAddAccNumberSlot()
 // Requires: AVX, FMA3
 TEXT interpretavx2MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -23253,22 +24495,14 @@ TEXT interpretavx2MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS (AX)(CX*4), Y0
 	MOVLQSX      12(DI), AX
 	LEAQ         (R15)(AX*4), AX
-	VMOVUPS      (AX), Y1
-	VFMADD213PS  Y1, Y0, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD213PS  Y1, Y0, Y14
-	VMOVUPS      64(AX), Y1
-	VFMADD213PS  Y1, Y0, Y13
-	VMOVUPS      96(AX), Y1
-	VFMADD213PS  Y1, Y0, Y12
-	VMOVUPS      128(AX), Y1
-	VFMADD213PS  Y1, Y0, Y11
-	VMOVUPS      160(AX), Y1
-	VFMADD213PS  Y1, Y0, Y10
-	VMOVUPS      192(AX), Y1
-	VFMADD213PS  Y1, Y0, Y9
-	VMOVUPS      224(AX), Y1
-	VFMADD213PS  Y1, Y0, Y8
+	VFMADD213PS  (AX), Y0, Y15
+	VFMADD213PS  32(AX), Y0, Y14
+	VFMADD213PS  64(AX), Y0, Y13
+	VFMADD213PS  96(AX), Y0, Y12
+	VFMADD213PS  128(AX), Y0, Y11
+	VFMADD213PS  160(AX), Y0, Y10
+	VFMADD213PS  192(AX), Y0, Y9
+	VFMADD213PS  224(AX), Y0, Y8
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -23300,6 +24534,188 @@ TEXT interpretavx2MulAddAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2MulAddAccNumberVectors()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VFMADD213PS  (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddAccVectorsSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R15)(DX*4), DX
+	MOVLQSX     (CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS (DX), Y0, Y15
+	MOVLQSX     4(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 32(DX), Y0, Y14
+	MOVLQSX     8(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 64(DX), Y0, Y13
+	MOVLQSX     12(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 96(DX), Y0, Y12
+	MOVLQSX     16(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 128(DX), Y0, Y11
+	MOVLQSX     20(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 160(DX), Y0, Y10
+	MOVLQSX     24(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 192(DX), Y0, Y9
+	MOVLQSX     28(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	VFMADD213PS 224(DX), Y0, Y8
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx2MulAddAccVectorsNumber()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y13
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y11
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y9
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VFMADD213PS  Y0, Y1, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddAccVectorsVectors()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddAccVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     (BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y15
+	MOVLQSX     4(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     4(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y14
+	MOVLQSX     8(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     8(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y13
+	MOVLQSX     12(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     12(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y12
+	MOVLQSX     16(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     16(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y11
+	MOVLQSX     20(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     20(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y10
+	MOVLQSX     24(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     24(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y9
+	MOVLQSX     28(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	MOVLQSX     28(BX), AX
+	VFMADD213PS (DX)(AX*4), Y0, Y8
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretavx2MulAddSlotAccSlot()
 // Requires: AVX, FMA3
 TEXT interpretavx2MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -23308,29 +24724,21 @@ TEXT interpretavx2MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     8(DI), CX
 	LEAQ        (R15)(CX*4), CX
 	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VFMADD213PS Y1, Y0, Y15
+	VFMADD213PS (CX), Y0, Y15
 	VMOVUPS     32(AX), Y0
-	VMOVUPS     32(CX), Y1
-	VFMADD213PS Y1, Y0, Y14
+	VFMADD213PS 32(CX), Y0, Y14
 	VMOVUPS     64(AX), Y0
-	VMOVUPS     64(CX), Y1
-	VFMADD213PS Y1, Y0, Y13
+	VFMADD213PS 64(CX), Y0, Y13
 	VMOVUPS     96(AX), Y0
-	VMOVUPS     96(CX), Y1
-	VFMADD213PS Y1, Y0, Y12
+	VFMADD213PS 96(CX), Y0, Y12
 	VMOVUPS     128(AX), Y0
-	VMOVUPS     128(CX), Y1
-	VFMADD213PS Y1, Y0, Y11
+	VFMADD213PS 128(CX), Y0, Y11
 	VMOVUPS     160(AX), Y0
-	VMOVUPS     160(CX), Y1
-	VFMADD213PS Y1, Y0, Y10
+	VFMADD213PS 160(CX), Y0, Y10
 	VMOVUPS     192(AX), Y0
-	VMOVUPS     192(CX), Y1
-	VFMADD213PS Y1, Y0, Y9
+	VFMADD213PS 192(CX), Y0, Y9
 	VMOVUPS     224(AX), Y0
-	VMOVUPS     224(CX), Y1
-	VFMADD213PS Y1, Y0, Y8
+	VFMADD213PS 224(CX), Y0, Y8
 	ADDQ        $+12, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -23368,6 +24776,49 @@ TEXT interpretavx2MulAddSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2MulAddSlotAccVectors()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddSlotAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	MOVQ        (R14)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R10)(DX*4), DX
+	MOVLQSX     (DX)(R12*4), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVLQSX     12(DI), DX
+	LEAQ        (R11)(DX*4), DX
+	VMOVUPS     (AX), Y0
+	MOVLQSX     (DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y15
+	VMOVUPS     32(AX), Y0
+	MOVLQSX     4(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y14
+	VMOVUPS     64(AX), Y0
+	MOVLQSX     8(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y13
+	VMOVUPS     96(AX), Y0
+	MOVLQSX     12(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y12
+	VMOVUPS     128(AX), Y0
+	MOVLQSX     16(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y11
+	VMOVUPS     160(AX), Y0
+	MOVLQSX     20(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y10
+	VMOVUPS     192(AX), Y0
+	MOVLQSX     24(DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y9
+	VMOVUPS     224(AX), Y0
+	MOVLQSX     28(DX), AX
+	VFMADD213PS (CX)(AX*4), Y0, Y8
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretavx2MulAddNumberAccSlot()
 // Requires: AVX, FMA3
 TEXT interpretavx2MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -23377,22 +24828,14 @@ TEXT interpretavx2MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS (AX)(CX*4), Y0
 	MOVLQSX      12(DI), AX
 	LEAQ         (R15)(AX*4), AX
-	VMOVUPS      (AX), Y1
-	VFMADD213PS  Y1, Y0, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD213PS  Y1, Y0, Y14
-	VMOVUPS      64(AX), Y1
-	VFMADD213PS  Y1, Y0, Y13
-	VMOVUPS      96(AX), Y1
-	VFMADD213PS  Y1, Y0, Y12
-	VMOVUPS      128(AX), Y1
-	VFMADD213PS  Y1, Y0, Y11
-	VMOVUPS      160(AX), Y1
-	VFMADD213PS  Y1, Y0, Y10
-	VMOVUPS      192(AX), Y1
-	VFMADD213PS  Y1, Y0, Y9
-	VMOVUPS      224(AX), Y1
-	VFMADD213PS  Y1, Y0, Y8
+	VFMADD213PS  (AX), Y0, Y15
+	VFMADD213PS  32(AX), Y0, Y14
+	VFMADD213PS  64(AX), Y0, Y13
+	VFMADD213PS  96(AX), Y0, Y12
+	VFMADD213PS  128(AX), Y0, Y11
+	VFMADD213PS  160(AX), Y0, Y10
+	VFMADD213PS  192(AX), Y0, Y9
+	VFMADD213PS  224(AX), Y0, Y8
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -23424,6 +24867,188 @@ TEXT interpretavx2MulAddNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretavx2MulAddNumberAccVectors()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddNumberAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VFMADD213PS  (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddVectorsAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddVectorsAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R15)(DX*4), DX
+	MOVLQSX     (CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS (DX), Y0, Y15
+	MOVLQSX     4(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 32(DX), Y0, Y14
+	MOVLQSX     8(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 64(DX), Y0, Y13
+	MOVLQSX     12(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 96(DX), Y0, Y12
+	MOVLQSX     16(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 128(DX), Y0, Y11
+	MOVLQSX     20(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 160(DX), Y0, Y10
+	MOVLQSX     24(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS 192(DX), Y0, Y9
+	MOVLQSX     28(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	VFMADD213PS 224(DX), Y0, Y8
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx2MulAddVectorsAccNumber()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddVectorsAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	MOVLQSX      4(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	MOVLQSX      8(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y13
+	MOVLQSX      12(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y12
+	MOVLQSX      16(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y11
+	MOVLQSX      20(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y10
+	MOVLQSX      24(CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y9
+	MOVLQSX      28(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VFMADD213PS  Y0, Y1, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddVectorsAccVectors()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddVectorsAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     (BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y15
+	MOVLQSX     4(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     4(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y14
+	MOVLQSX     8(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     8(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y13
+	MOVLQSX     12(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     12(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y12
+	MOVLQSX     16(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     16(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y11
+	MOVLQSX     20(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     20(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y10
+	MOVLQSX     24(CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     24(BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y9
+	MOVLQSX     28(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	MOVLQSX     28(BX), AX
+	VFMADD213PS (DX)(AX*4), Y0, Y8
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretavx2MulAddSlotSlotAcc()
 // Requires: AVX, FMA3
 TEXT interpretavx2MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
@@ -23432,29 +25057,21 @@ TEXT interpretavx2MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     8(DI), CX
 	LEAQ        (R15)(CX*4), CX
 	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VFMADD231PS Y1, Y0, Y15
+	VFMADD231PS (CX), Y0, Y15
 	VMOVUPS     32(AX), Y0
-	VMOVUPS     32(CX), Y1
-	VFMADD231PS Y1, Y0, Y14
+	VFMADD231PS 32(CX), Y0, Y14
 	VMOVUPS     64(AX), Y0
-	VMOVUPS     64(CX), Y1
-	VFMADD231PS Y1, Y0, Y13
+	VFMADD231PS 64(CX), Y0, Y13
 	VMOVUPS     96(AX), Y0
-	VMOVUPS     96(CX), Y1
-	VFMADD231PS Y1, Y0, Y12
+	VFMADD231PS 96(CX), Y0, Y12
 	VMOVUPS     128(AX), Y0
-	VMOVUPS     128(CX), Y1
-	VFMADD231PS Y1, Y0, Y11
+	VFMADD231PS 128(CX), Y0, Y11
 	VMOVUPS     160(AX), Y0
-	VMOVUPS     160(CX), Y1
-	VFMADD231PS Y1, Y0, Y10
+	VFMADD231PS 160(CX), Y0, Y10
 	VMOVUPS     192(AX), Y0
-	VMOVUPS     192(CX), Y1
-	VFMADD231PS Y1, Y0, Y9
+	VFMADD231PS 192(CX), Y0, Y9
 	VMOVUPS     224(AX), Y0
-	VMOVUPS     224(CX), Y1
-	VFMADD231PS Y1, Y0, Y8
+	VFMADD231PS 224(CX), Y0, Y8
 	ADDQ        $+12, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -23470,27 +25087,62 @@ TEXT interpretavx2MulAddSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(CX*4), CX
 	MOVLQSX      12(DI), DX
 	VBROADCASTSS (CX)(DX*4), Y0
-	VMOVUPS      (AX), Y1
-	VFMADD231PS  Y0, Y1, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD231PS  Y0, Y1, Y14
-	VMOVUPS      64(AX), Y1
-	VFMADD231PS  Y0, Y1, Y13
-	VMOVUPS      96(AX), Y1
-	VFMADD231PS  Y0, Y1, Y12
-	VMOVUPS      128(AX), Y1
-	VFMADD231PS  Y0, Y1, Y11
-	VMOVUPS      160(AX), Y1
-	VFMADD231PS  Y0, Y1, Y10
-	VMOVUPS      192(AX), Y1
-	VFMADD231PS  Y0, Y1, Y9
-	VMOVUPS      224(AX), Y1
-	VFMADD231PS  Y0, Y1, Y8
+	VFMADD231PS  (AX), Y0, Y15
+	VFMADD231PS  32(AX), Y0, Y14
+	VFMADD231PS  64(AX), Y0, Y13
+	VFMADD231PS  96(AX), Y0, Y12
+	VFMADD231PS  128(AX), Y0, Y11
+	VFMADD231PS  160(AX), Y0, Y10
+	VFMADD231PS  192(AX), Y0, Y9
+	VFMADD231PS  224(AX), Y0, Y8
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
+
+// func routine_interpretavx2MulAddSlotVectorsAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddSlotVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	MOVQ        (R14)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R10)(DX*4), DX
+	MOVLQSX     (DX)(R12*4), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVLQSX     12(DI), DX
+	LEAQ        (R11)(DX*4), DX
+	VMOVUPS     (AX), Y0
+	MOVLQSX     (DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y15
+	VMOVUPS     32(AX), Y0
+	MOVLQSX     4(DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y14
+	VMOVUPS     64(AX), Y0
+	MOVLQSX     8(DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y13
+	VMOVUPS     96(AX), Y0
+	MOVLQSX     12(DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y12
+	VMOVUPS     128(AX), Y0
+	MOVLQSX     16(DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y11
+	VMOVUPS     160(AX), Y0
+	MOVLQSX     20(DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y10
+	VMOVUPS     192(AX), Y0
+	MOVLQSX     24(DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y9
+	VMOVUPS     224(AX), Y0
+	MOVLQSX     28(DX), AX
+	VFMADD231PS (CX)(AX*4), Y0, Y8
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
 
 // func routine_interpretavx2MulAddNumberSlotAcc()
 // Requires: AVX, FMA3
@@ -23501,22 +25153,14 @@ TEXT interpretavx2MulAddNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS (AX)(CX*4), Y0
 	MOVLQSX      12(DI), AX
 	LEAQ         (R15)(AX*4), AX
-	VMOVUPS      (AX), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD231PS  Y1, Y0, Y14
-	VMOVUPS      64(AX), Y1
-	VFMADD231PS  Y1, Y0, Y13
-	VMOVUPS      96(AX), Y1
-	VFMADD231PS  Y1, Y0, Y12
-	VMOVUPS      128(AX), Y1
-	VFMADD231PS  Y1, Y0, Y11
-	VMOVUPS      160(AX), Y1
-	VFMADD231PS  Y1, Y0, Y10
-	VMOVUPS      192(AX), Y1
-	VFMADD231PS  Y1, Y0, Y9
-	VMOVUPS      224(AX), Y1
-	VFMADD231PS  Y1, Y0, Y8
+	VFMADD231PS  (AX), Y0, Y15
+	VFMADD231PS  32(AX), Y0, Y14
+	VFMADD231PS  64(AX), Y0, Y13
+	VFMADD231PS  96(AX), Y0, Y12
+	VFMADD231PS  128(AX), Y0, Y11
+	VFMADD231PS  160(AX), Y0, Y10
+	VFMADD231PS  192(AX), Y0, Y9
+	VFMADD231PS  224(AX), Y0, Y8
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -23534,15 +25178,132 @@ TEXT interpretavx2MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(AX*4), AX
 	MOVLQSX      16(DI), CX
 	VBROADCASTSS (AX)(CX*4), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VFMADD231PS  Y1, Y0, Y14
-	VFMADD231PS  Y1, Y0, Y13
-	VFMADD231PS  Y1, Y0, Y12
-	VFMADD231PS  Y1, Y0, Y11
-	VFMADD231PS  Y1, Y0, Y10
-	VFMADD231PS  Y1, Y0, Y9
-	VFMADD231PS  Y1, Y0, Y8
+	VFMADD231PS  Y0, Y1, Y15
+	VFMADD231PS  Y0, Y1, Y14
+	VFMADD231PS  Y0, Y1, Y13
+	VFMADD231PS  Y0, Y1, Y12
+	VFMADD231PS  Y0, Y1, Y11
+	VFMADD231PS  Y0, Y1, Y10
+	VFMADD231PS  Y0, Y1, Y9
+	VFMADD231PS  Y0, Y1, Y8
 	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddNumberVectorsAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddNumberVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VFMADD231PS  (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretavx2MulAddVectorsSlotAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddVectorsSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R15)(DX*4), DX
+	MOVLQSX     (CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS (DX), Y0, Y15
+	MOVLQSX     4(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS 32(DX), Y0, Y14
+	MOVLQSX     8(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS 64(DX), Y0, Y13
+	MOVLQSX     12(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS 96(DX), Y0, Y12
+	MOVLQSX     16(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS 128(DX), Y0, Y11
+	MOVLQSX     20(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS 160(DX), Y0, Y10
+	MOVLQSX     24(CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS 192(DX), Y0, Y9
+	MOVLQSX     28(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	VFMADD231PS 224(DX), Y0, Y8
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretavx2MulAddVectorsNumberAcc()
+// Requires: AVX, FMA3
+TEXT interpretavx2MulAddVectorsNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y14
+	MOVLQSX      8(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y13
+	MOVLQSX      12(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y12
+	MOVLQSX      16(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y11
+	MOVLQSX      20(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y10
+	MOVLQSX      24(CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y9
+	MOVLQSX      28(CX), CX
+	VFMADD231PS  (AX)(CX*4), Y0, Y8
+	ADDQ         $+24, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
@@ -23570,43 +25331,35 @@ TEXT interpretavx2MulAddVectorsVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     (CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     (BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y15
+	VFMADD231PS (DX)(SI*4), Y0, Y15
 	MOVLQSX     4(CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     4(BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y14
+	VFMADD231PS (DX)(SI*4), Y0, Y14
 	MOVLQSX     8(CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     8(BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y13
+	VFMADD231PS (DX)(SI*4), Y0, Y13
 	MOVLQSX     12(CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     12(BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y12
+	VFMADD231PS (DX)(SI*4), Y0, Y12
 	MOVLQSX     16(CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     16(BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y11
+	VFMADD231PS (DX)(SI*4), Y0, Y11
 	MOVLQSX     20(CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     20(BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y10
+	VFMADD231PS (DX)(SI*4), Y0, Y10
 	MOVLQSX     24(CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     24(BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y9
+	VFMADD231PS (DX)(SI*4), Y0, Y9
 	MOVLQSX     28(CX), CX
 	VMOVUPS     (AX)(CX*4), Y0
 	MOVLQSX     28(BX), AX
-	VMOVUPS     (DX)(AX*4), Y1
-	VFMADD231PS Y1, Y0, Y8
+	VFMADD231PS (DX)(AX*4), Y0, Y8
 	ADDQ        $+28, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -27755,18 +29508,43 @@ TEXT interpretavx2SignAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2ExpAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	VMOVUPS Y13, 64(R15)
-	VMOVUPS Y12, 96(R15)
-	VMOVUPS Y11, 128(R15)
-	VMOVUPS Y10, 160(R15)
-	VMOVUPS Y9, 192(R15)
-	VMOVUPS Y8, 224(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+8, CX
+	VBROADCASTSS constants<>+72(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VANDPS       Y0, Y15, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y14, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y13, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y12, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y11, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y10, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y9, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y8, Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+516(SB), Y0
+	VMAXPS       Y2, Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual578
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	VMOVUPS      Y13, 64(R15)
+	VMOVUPS      Y12, 96(R15)
+	VMOVUPS      Y11, 128(R15)
+	VMOVUPS      Y10, 160(R15)
+	VMOVUPS      Y9, 192(R15)
+	VMOVUPS      Y8, 224(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+8, CX
 
-loop578:
+loop579:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      64(AX), Y2
@@ -27853,7 +29631,7 @@ loop578:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual579
+	JEQ          usual580
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y6, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27863,7 +29641,7 @@ loop578:
 	VMULPS       Y5, Y0, Y0
 	VPSUBD       Y4, Y6, Y6
 
-usual579:
+usual580:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y7, Y5
@@ -27872,7 +29650,7 @@ usual579:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual580
+	JEQ          usual581
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27882,7 +29660,7 @@ usual579:
 	VMULPS       Y5, Y1, Y1
 	VPSUBD       Y4, Y7, Y7
 
-usual580:
+usual581:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y8, Y5
@@ -27891,7 +29669,7 @@ usual580:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual581
+	JEQ          usual582
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y8, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27901,7 +29679,7 @@ usual580:
 	VMULPS       Y5, Y2, Y2
 	VPSUBD       Y4, Y8, Y8
 
-usual581:
+usual582:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y9, Y5
@@ -27910,7 +29688,7 @@ usual581:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual582
+	JEQ          usual583
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y9, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -27920,7 +29698,7 @@ usual581:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y9, Y9
 
-usual582:
+usual583:
 	VPSLLD  $0x17, Y6, Y4
 	VPSLLD  $0x17, Y7, Y5
 	VPSLLD  $0x17, Y8, Y6
@@ -27935,7 +29713,7 @@ usual582:
 	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-4, CX
-	JNE     loop578
+	JNE     loop579
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -27949,6 +29727,169 @@ usual582:
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
+
+usual578:
+	VBROADCASTSS constants<>+92(SB), Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VMOVAPS      Y15, Y2
+	VMOVAPS      Y14, Y3
+	VMOVAPS      Y13, Y4
+	VFMADD213PS  Y1, Y0, Y2
+	VFMADD213PS  Y1, Y0, Y3
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+96(SB), Y0
+	VSUBPS       Y0, Y2, Y1
+	VSUBPS       Y0, Y3, Y5
+	VSUBPS       Y0, Y4, Y0
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y1, Y15
+	VFMADD231PS  Y6, Y5, Y14
+	VFMADD231PS  Y6, Y0, Y13
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y1, Y15
+	VFMADD231PS  Y6, Y5, Y14
+	VFMADD231PS  Y6, Y0, Y13
+	VBROADCASTSS constants<>+108(SB), Y0
+	VBROADCASTSS constants<>+112(SB), Y1
+	VMOVAPS      Y15, Y5
+	VMOVAPS      Y14, Y6
+	VMOVAPS      Y13, Y7
+	VFMADD213PS  Y1, Y0, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VFMADD213PS  Y1, Y0, Y7
+	VBROADCASTSS constants<>+116(SB), Y0
+	VFMADD213PS  Y0, Y15, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y13, Y7
+	VBROADCASTSS constants<>+120(SB), Y0
+	VFMADD213PS  Y0, Y15, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y13, Y7
+	VBROADCASTSS constants<>+124(SB), Y0
+	VFMADD213PS  Y0, Y15, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y13, Y7
+	VBROADCASTSS constants<>+80(SB), Y0
+	VFMADD213PS  Y0, Y15, Y5
+	VFMADD213PS  Y0, Y14, Y6
+	VFMADD213PS  Y0, Y13, Y7
+	VMULPS       Y15, Y5, Y15
+	VMULPS       Y14, Y6, Y14
+	VMULPS       Y13, Y7, Y13
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y15, Y15
+	VADDPS       Y0, Y14, Y14
+	VADDPS       Y0, Y13, Y13
+	VPSLLD       $0x17, Y2, Y0
+	VPSLLD       $0x17, Y3, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VMULPS       Y0, Y15, Y15
+	VMULPS       Y1, Y14, Y14
+	VMULPS       Y2, Y13, Y13
+	VBROADCASTSS constants<>+92(SB), Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VMOVAPS      Y12, Y2
+	VMOVAPS      Y11, Y3
+	VMOVAPS      Y10, Y4
+	VFMADD213PS  Y1, Y0, Y2
+	VFMADD213PS  Y1, Y0, Y3
+	VFMADD213PS  Y1, Y0, Y4
+	VBROADCASTSS constants<>+96(SB), Y0
+	VSUBPS       Y0, Y2, Y1
+	VSUBPS       Y0, Y3, Y5
+	VSUBPS       Y0, Y4, Y0
+	VBROADCASTSS constants<>+100(SB), Y6
+	VFMADD231PS  Y6, Y1, Y12
+	VFMADD231PS  Y6, Y5, Y11
+	VFMADD231PS  Y6, Y0, Y10
+	VBROADCASTSS constants<>+104(SB), Y6
+	VFMADD231PS  Y6, Y1, Y12
+	VFMADD231PS  Y6, Y5, Y11
+	VFMADD231PS  Y6, Y0, Y10
+	VBROADCASTSS constants<>+108(SB), Y0
+	VBROADCASTSS constants<>+112(SB), Y1
+	VMOVAPS      Y12, Y5
+	VMOVAPS      Y11, Y6
+	VMOVAPS      Y10, Y7
+	VFMADD213PS  Y1, Y0, Y5
+	VFMADD213PS  Y1, Y0, Y6
+	VFMADD213PS  Y1, Y0, Y7
+	VBROADCASTSS constants<>+116(SB), Y0
+	VFMADD213PS  Y0, Y12, Y5
+	VFMADD213PS  Y0, Y11, Y6
+	VFMADD213PS  Y0, Y10, Y7
+	VBROADCASTSS constants<>+120(SB), Y0
+	VFMADD213PS  Y0, Y12, Y5
+	VFMADD213PS  Y0, Y11, Y6
+	VFMADD213PS  Y0, Y10, Y7
+	VBROADCASTSS constants<>+124(SB), Y0
+	VFMADD213PS  Y0, Y12, Y5
+	VFMADD213PS  Y0, Y11, Y6
+	VFMADD213PS  Y0, Y10, Y7
+	VBROADCASTSS constants<>+80(SB), Y0
+	VFMADD213PS  Y0, Y12, Y5
+	VFMADD213PS  Y0, Y11, Y6
+	VFMADD213PS  Y0, Y10, Y7
+	VMULPS       Y12, Y5, Y12
+	VMULPS       Y11, Y6, Y11
+	VMULPS       Y10, Y7, Y10
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y12, Y12
+	VADDPS       Y0, Y11, Y11
+	VADDPS       Y0, Y10, Y10
+	VPSLLD       $0x17, Y2, Y0
+	VPSLLD       $0x17, Y3, Y1
+	VPSLLD       $0x17, Y4, Y2
+	VMULPS       Y0, Y12, Y12
+	VMULPS       Y1, Y11, Y11
+	VMULPS       Y2, Y10, Y10
+	VBROADCASTSS constants<>+92(SB), Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VMOVAPS      Y9, Y2
+	VMOVAPS      Y8, Y3
+	VFMADD213PS  Y1, Y0, Y2
+	VFMADD213PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+96(SB), Y0
+	VSUBPS       Y0, Y2, Y1
+	VSUBPS       Y0, Y3, Y0
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y4, Y1, Y9
+	VFMADD231PS  Y4, Y0, Y8
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD231PS  Y4, Y1, Y9
+	VFMADD231PS  Y4, Y0, Y8
+	VBROADCASTSS constants<>+108(SB), Y0
+	VBROADCASTSS constants<>+112(SB), Y1
+	VMOVAPS      Y9, Y4
+	VMOVAPS      Y8, Y5
+	VFMADD213PS  Y1, Y0, Y4
+	VFMADD213PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+116(SB), Y0
+	VFMADD213PS  Y0, Y9, Y4
+	VFMADD213PS  Y0, Y8, Y5
+	VBROADCASTSS constants<>+120(SB), Y0
+	VFMADD213PS  Y0, Y9, Y4
+	VFMADD213PS  Y0, Y8, Y5
+	VBROADCASTSS constants<>+124(SB), Y0
+	VFMADD213PS  Y0, Y9, Y4
+	VFMADD213PS  Y0, Y8, Y5
+	VBROADCASTSS constants<>+80(SB), Y0
+	VFMADD213PS  Y0, Y9, Y4
+	VFMADD213PS  Y0, Y8, Y5
+	VMULPS       Y9, Y4, Y9
+	VMULPS       Y8, Y5, Y8
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y9, Y9
+	VADDPS       Y0, Y8, Y8
+	VPSLLD       $0x17, Y2, Y0
+	VPSLLD       $0x17, Y3, Y1
+	VMULPS       Y0, Y9, Y9
+	VMULPS       Y1, Y8, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
 
 // func routine_interpretavx2DecayAcc()
 // Requires: AVX, AVX2, FMA3
@@ -28138,18 +30079,43 @@ TEXT interpretavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2LogAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	VMOVUPS Y13, 64(R15)
-	VMOVUPS Y12, 96(R15)
-	VMOVUPS Y11, 128(R15)
-	VMOVUPS Y10, 160(R15)
-	VMOVUPS Y9, 192(R15)
-	VMOVUPS Y8, 224(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+8, CX
+	VMOVAPS      Y15, Y0
+	VMOVAPS      Y15, Y1
+	VMINPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
+	VMINPS       Y13, Y0, Y0
+	VADDPS       Y13, Y1, Y1
+	VMINPS       Y12, Y0, Y0
+	VADDPS       Y12, Y1, Y1
+	VMINPS       Y11, Y0, Y0
+	VADDPS       Y11, Y1, Y1
+	VMINPS       Y10, Y0, Y0
+	VADDPS       Y10, Y1, Y1
+	VMINPS       Y9, Y0, Y0
+	VADDPS       Y9, Y1, Y1
+	VMINPS       Y8, Y0, Y0
+	VADDPS       Y8, Y1, Y1
+	VBROADCASTSS constants<>+520(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VBROADCASTSS constants<>+524(SB), Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual584
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	VMOVUPS      Y13, 64(R15)
+	VMOVUPS      Y12, 96(R15)
+	VMOVUPS      Y11, 128(R15)
+	VMOVUPS      Y10, 160(R15)
+	VMOVUPS      Y9, 192(R15)
+	VMOVUPS      Y8, 224(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+8, CX
 
-loop583:
+loop585:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -28204,7 +30170,7 @@ loop583:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual584
+	JEQ          usual586
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -28251,10 +30217,10 @@ loop583:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual584:
+usual586:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual585
+	JEQ          usual587
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -28301,12 +30267,12 @@ usual584:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual585:
+usual587:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop583
+	JNE     loop585
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -28321,227 +30287,202 @@ usual585:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
+usual584:
+	VBROADCASTSS constants<>+136(SB), Y0
+	VPSUBD       Y0, Y15, Y1
+	VPSUBD       Y0, Y14, Y0
+	VPSRAD       $0x17, Y1, Y1
+	VPSRAD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y2
+	VPSLLD       $0x17, Y0, Y3
+	VPSUBD       Y2, Y15, Y2
+	VPSUBD       Y3, Y14, Y3
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y2, Y5
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VMOVAPS      Y4, Y14
+	VMOVAPS      Y5, Y15
+	VFMADD213PS  Y7, Y6, Y14
+	VFMADD213PS  Y7, Y6, Y15
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y14
+	VFMADD213PS  Y6, Y5, Y15
+	VMULPS       Y14, Y2, Y2
+	VMULPS       Y15, Y3, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD231PS  Y4, Y1, Y2
+	VFMADD231PS  Y4, Y0, Y3
+	VMOVAPS      Y2, Y15
+	VMOVAPS      Y3, Y14
+	VBROADCASTSS constants<>+136(SB), Y0
+	VPSUBD       Y0, Y13, Y1
+	VPSUBD       Y0, Y12, Y0
+	VPSRAD       $0x17, Y1, Y1
+	VPSRAD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y2
+	VPSLLD       $0x17, Y0, Y3
+	VPSUBD       Y2, Y13, Y2
+	VPSUBD       Y3, Y12, Y3
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y2, Y5
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VMOVAPS      Y4, Y12
+	VMOVAPS      Y5, Y13
+	VFMADD213PS  Y7, Y6, Y12
+	VFMADD213PS  Y7, Y6, Y13
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y12
+	VFMADD213PS  Y6, Y5, Y13
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y12
+	VFMADD213PS  Y6, Y5, Y13
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y12
+	VFMADD213PS  Y6, Y5, Y13
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y12
+	VFMADD213PS  Y6, Y5, Y13
+	VMULPS       Y12, Y2, Y2
+	VMULPS       Y13, Y3, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD231PS  Y4, Y1, Y2
+	VFMADD231PS  Y4, Y0, Y3
+	VMOVAPS      Y2, Y13
+	VMOVAPS      Y3, Y12
+	VBROADCASTSS constants<>+136(SB), Y0
+	VPSUBD       Y0, Y11, Y1
+	VPSUBD       Y0, Y10, Y0
+	VPSRAD       $0x17, Y1, Y1
+	VPSRAD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y2
+	VPSLLD       $0x17, Y0, Y3
+	VPSUBD       Y2, Y11, Y2
+	VPSUBD       Y3, Y10, Y3
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y2, Y5
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VMOVAPS      Y4, Y10
+	VMOVAPS      Y5, Y11
+	VFMADD213PS  Y7, Y6, Y10
+	VFMADD213PS  Y7, Y6, Y11
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y10
+	VFMADD213PS  Y6, Y5, Y11
+	VMULPS       Y10, Y2, Y2
+	VMULPS       Y11, Y3, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD231PS  Y4, Y1, Y2
+	VFMADD231PS  Y4, Y0, Y3
+	VMOVAPS      Y2, Y11
+	VMOVAPS      Y3, Y10
+	VBROADCASTSS constants<>+136(SB), Y0
+	VPSUBD       Y0, Y9, Y1
+	VPSUBD       Y0, Y8, Y0
+	VPSRAD       $0x17, Y1, Y1
+	VPSRAD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y2
+	VPSLLD       $0x17, Y0, Y3
+	VPSUBD       Y2, Y9, Y2
+	VPSUBD       Y3, Y8, Y3
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y2, Y5
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD231PS  Y4, Y1, Y2
+	VFMADD231PS  Y4, Y0, Y3
+	VMOVAPS      Y2, Y9
+	VMOVAPS      Y3, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
 // func routine_interpretavx2Log1pAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+80(SB), Y0
 	VADDPS       Y0, Y15, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual586
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual586:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y15, Y0
-	VDIVPS       Y0, Y15, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+188(SB), Y1
-	VBROADCASTSS constants<>+192(SB), Y3
-	VSUBPS       Y3, Y15, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y3, Y3
-	VCMPPS       $0x11, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y15
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VBROADCASTSS constants<>+136(SB), Y1
-	VPSUBD       Y1, Y0, Y1
-	VPSRAD       $0x17, Y1, Y1
-	VPSLLD       $0x17, Y1, Y2
-	VPSUBD       Y2, Y0, Y2
-	VCVTDQ2PS    Y1, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+128(SB), Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y1, Y1
-	VCMPPS       $0x11, Y1, Y3, Y1
-	VMOVMSKPS    Y1, AX
-	TESTL        AX, AX
-	JEQ          usual587
-	VBROADCASTSS constants<>+168(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBROADCASTSS constants<>+172(SB), Y2
-	VMULPS       Y2, Y0, Y2
-	VBLENDVPS    Y1, Y2, Y0, Y2
-	VBROADCASTSS constants<>+136(SB), Y3
-	VPSUBD       Y3, Y2, Y3
-	VPSRAD       $0x17, Y3, Y3
-	VPSLLD       $0x17, Y3, Y4
-	VPSUBD       Y4, Y2, Y2
-	VCVTDQ2PS    Y3, Y3
-	VBROADCASTSS constants<>+176(SB), Y4
-	VSUBPS       Y4, Y3, Y4
-	VBLENDVPS    Y1, Y4, Y3, Y1
-	VBROADCASTSS constants<>+80(SB), Y3
-	VSUBPS       Y3, Y2, Y2
-	VBROADCASTSS constants<>+140(SB), Y3
-	VADDPS       Y3, Y2, Y3
-	VDIVPS       Y3, Y2, Y2
-	VMULPS       Y2, Y2, Y3
-	VBROADCASTSS constants<>+144(SB), Y4
-	VBROADCASTSS constants<>+148(SB), Y5
-	VMOVAPS      Y3, Y6
-	VFMADD213PS  Y5, Y4, Y6
-	VBROADCASTSS constants<>+152(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+156(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+160(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VBROADCASTSS constants<>+140(SB), Y4
-	VFMADD213PS  Y4, Y3, Y6
-	VMULPS       Y6, Y2, Y2
-	VBROADCASTSS constants<>+164(SB), Y3
-	VFMADD231PS  Y3, Y1, Y2
-	VBROADCASTSS constants<>+180(SB), Y1
-	VCMPPS       $0x11, Y1, Y0, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x00, Y2, Y0, Y2
-	VBROADCASTSS constants<>+184(SB), Y3
-	VBLENDVPS    Y2, Y3, Y1, Y1
-	VXORPS       Y2, Y2, Y2
-	VCMPPS       $0x11, Y2, Y0, Y0
-	VORPS        Y0, Y1, Y2
-
-usual587:
-	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y14, Y0
-	VDIVPS       Y0, Y14, Y0
-	VMULPS       Y0, Y0, Y1
-	VBROADCASTSS constants<>+144(SB), Y3
-	VBROADCASTSS constants<>+148(SB), Y4
-	VMOVAPS      Y1, Y5
-	VFMADD213PS  Y4, Y3, Y5
-	VBROADCASTSS constants<>+152(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+156(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+160(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VBROADCASTSS constants<>+140(SB), Y3
-	VFMADD213PS  Y3, Y1, Y5
-	VMULPS       Y5, Y0, Y0
-	VBROADCASTSS constants<>+188(SB), Y1
-	VBROADCASTSS constants<>+192(SB), Y3
-	VSUBPS       Y3, Y14, Y3
-	VBROADCASTSS constants<>+72(SB), Y4
-	VANDPS       Y4, Y3, Y3
-	VCMPPS       $0x11, Y3, Y1, Y1
-	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y14
-	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28624,8 +30565,8 @@ usual587:
 
 usual588:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y13, Y0
-	VDIVPS       Y0, Y13, Y0
+	VADDPS       Y0, Y15, Y0
+	VDIVPS       Y0, Y15, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28642,14 +30583,14 @@ usual588:
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y3
-	VSUBPS       Y3, Y13, Y3
+	VSUBPS       Y3, Y15, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y13
+	VMOVAPS      Y0, Y15
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28732,8 +30673,8 @@ usual588:
 
 usual589:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y12, Y0
-	VDIVPS       Y0, Y12, Y0
+	VADDPS       Y0, Y14, Y0
+	VDIVPS       Y0, Y14, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28750,14 +30691,14 @@ usual589:
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y3
-	VSUBPS       Y3, Y12, Y3
+	VSUBPS       Y3, Y14, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y12
+	VMOVAPS      Y0, Y14
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28840,8 +30781,8 @@ usual589:
 
 usual590:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y11, Y0
-	VDIVPS       Y0, Y11, Y0
+	VADDPS       Y0, Y13, Y0
+	VDIVPS       Y0, Y13, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28858,14 +30799,14 @@ usual590:
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y3
-	VSUBPS       Y3, Y11, Y3
+	VSUBPS       Y3, Y13, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y11
+	VMOVAPS      Y0, Y13
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -28948,8 +30889,8 @@ usual590:
 
 usual591:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y10, Y0
-	VDIVPS       Y0, Y10, Y0
+	VADDPS       Y0, Y12, Y0
+	VDIVPS       Y0, Y12, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -28966,14 +30907,14 @@ usual591:
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y3
-	VSUBPS       Y3, Y10, Y3
+	VSUBPS       Y3, Y12, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y10
+	VMOVAPS      Y0, Y12
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -29056,8 +30997,8 @@ usual591:
 
 usual592:
 	VBROADCASTSS constants<>+140(SB), Y0
-	VADDPS       Y0, Y9, Y0
-	VDIVPS       Y0, Y9, Y0
+	VADDPS       Y0, Y11, Y0
+	VDIVPS       Y0, Y11, Y0
 	VMULPS       Y0, Y0, Y1
 	VBROADCASTSS constants<>+144(SB), Y3
 	VBROADCASTSS constants<>+148(SB), Y4
@@ -29074,14 +31015,14 @@ usual592:
 	VMULPS       Y5, Y0, Y0
 	VBROADCASTSS constants<>+188(SB), Y1
 	VBROADCASTSS constants<>+192(SB), Y3
-	VSUBPS       Y3, Y9, Y3
+	VSUBPS       Y3, Y11, Y3
 	VBROADCASTSS constants<>+72(SB), Y4
 	VANDPS       Y4, Y3, Y3
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVAPS      Y0, Y9
+	VMOVAPS      Y0, Y11
 	VBROADCASTSS constants<>+80(SB), Y0
-	VADDPS       Y0, Y8, Y0
+	VADDPS       Y0, Y10, Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
 	VPSRAD       $0x17, Y1, Y1
@@ -29164,6 +31105,222 @@ usual592:
 
 usual593:
 	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y10, Y0
+	VDIVPS       Y0, Y10, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y10, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual594
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual594:
+	VBROADCASTSS constants<>+140(SB), Y0
+	VADDPS       Y0, Y9, Y0
+	VDIVPS       Y0, Y9, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+144(SB), Y3
+	VBROADCASTSS constants<>+148(SB), Y4
+	VMOVAPS      Y1, Y5
+	VFMADD213PS  Y4, Y3, Y5
+	VBROADCASTSS constants<>+152(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+156(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+160(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VBROADCASTSS constants<>+140(SB), Y3
+	VFMADD213PS  Y3, Y1, Y5
+	VMULPS       Y5, Y0, Y0
+	VBROADCASTSS constants<>+188(SB), Y1
+	VBROADCASTSS constants<>+192(SB), Y3
+	VSUBPS       Y3, Y9, Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y3, Y3
+	VCMPPS       $0x11, Y3, Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y8, Y0
+	VBROADCASTSS constants<>+136(SB), Y1
+	VPSUBD       Y1, Y0, Y1
+	VPSRAD       $0x17, Y1, Y1
+	VPSLLD       $0x17, Y1, Y2
+	VPSUBD       Y2, Y0, Y2
+	VCVTDQ2PS    Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+128(SB), Y3
+	VBROADCASTSS constants<>+72(SB), Y4
+	VANDPS       Y4, Y1, Y1
+	VCMPPS       $0x11, Y1, Y3, Y1
+	VMOVMSKPS    Y1, AX
+	TESTL        AX, AX
+	JEQ          usual595
+	VBROADCASTSS constants<>+168(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBROADCASTSS constants<>+172(SB), Y2
+	VMULPS       Y2, Y0, Y2
+	VBLENDVPS    Y1, Y2, Y0, Y2
+	VBROADCASTSS constants<>+136(SB), Y3
+	VPSUBD       Y3, Y2, Y3
+	VPSRAD       $0x17, Y3, Y3
+	VPSLLD       $0x17, Y3, Y4
+	VPSUBD       Y4, Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VBROADCASTSS constants<>+176(SB), Y4
+	VSUBPS       Y4, Y3, Y4
+	VBLENDVPS    Y1, Y4, Y3, Y1
+	VBROADCASTSS constants<>+80(SB), Y3
+	VSUBPS       Y3, Y2, Y2
+	VBROADCASTSS constants<>+140(SB), Y3
+	VADDPS       Y3, Y2, Y3
+	VDIVPS       Y3, Y2, Y2
+	VMULPS       Y2, Y2, Y3
+	VBROADCASTSS constants<>+144(SB), Y4
+	VBROADCASTSS constants<>+148(SB), Y5
+	VMOVAPS      Y3, Y6
+	VFMADD213PS  Y5, Y4, Y6
+	VBROADCASTSS constants<>+152(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+156(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+160(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VBROADCASTSS constants<>+140(SB), Y4
+	VFMADD213PS  Y4, Y3, Y6
+	VMULPS       Y6, Y2, Y2
+	VBROADCASTSS constants<>+164(SB), Y3
+	VFMADD231PS  Y3, Y1, Y2
+	VBROADCASTSS constants<>+180(SB), Y1
+	VCMPPS       $0x11, Y1, Y0, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x00, Y2, Y0, Y2
+	VBROADCASTSS constants<>+184(SB), Y3
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VCMPPS       $0x11, Y2, Y0, Y0
+	VORPS        Y0, Y1, Y2
+
+usual595:
+	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y8, Y0
 	VDIVPS       Y0, Y8, Y0
 	VMULPS       Y0, Y0, Y1
@@ -29197,18 +31354,43 @@ usual593:
 // func routine_interpretavx2SinAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	VMOVUPS Y13, 64(R15)
-	VMOVUPS Y12, 96(R15)
-	VMOVUPS Y11, 128(R15)
-	VMOVUPS Y10, 160(R15)
-	VMOVUPS Y9, 192(R15)
-	VMOVUPS Y8, 224(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+8, CX
+	VBROADCASTSS constants<>+72(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VANDPS       Y0, Y15, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y14, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y13, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y12, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y11, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y10, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y9, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y8, Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+216(SB), Y0
+	VMAXPS       Y2, Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual596
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	VMOVUPS      Y13, 64(R15)
+	VMOVUPS      Y12, 96(R15)
+	VMOVUPS      Y11, 128(R15)
+	VMOVUPS      Y10, 160(R15)
+	VMOVUPS      Y9, 192(R15)
+	VMOVUPS      Y8, 224(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+8, CX
 
-loop594:
+loop597:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -29243,7 +31425,7 @@ loop594:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual595
+	JEQ          usual598
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -29580,10 +31762,10 @@ loop594:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual595:
+usual598:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual596
+	JEQ          usual599
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -29920,7 +32102,7 @@ usual595:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual596:
+usual599:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -29958,7 +32140,7 @@ usual596:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop594
+	JNE          loop597
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29973,21 +32155,349 @@ usual596:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+usual596:
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y15, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y15, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y15, Y1
+	VBLENDVPS    Y1, Y15, Y0, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y14, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y14, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBLENDVPS    Y1, Y14, Y0, Y0
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y13, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y13, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y13, Y1
+	VBLENDVPS    Y1, Y13, Y0, Y0
+	VMOVAPS      Y0, Y13
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y12, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y12, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y12, Y1
+	VBLENDVPS    Y1, Y12, Y0, Y0
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y11, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y11, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y11, Y1
+	VBLENDVPS    Y1, Y11, Y0, Y0
+	VMOVAPS      Y0, Y11
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y10, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y10, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y10, Y1
+	VBLENDVPS    Y1, Y10, Y0, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y9, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y9, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y9, Y1
+	VBLENDVPS    Y1, Y9, Y0, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y8, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y8, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y8, Y1
+	VBLENDVPS    Y1, Y8, Y0, Y0
+	VMOVAPS      Y0, Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
 // func routine_interpretavx2CosAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	VMOVUPS Y13, 64(R15)
-	VMOVUPS Y12, 96(R15)
-	VMOVUPS Y11, 128(R15)
-	VMOVUPS Y10, 160(R15)
-	VMOVUPS Y9, 192(R15)
-	VMOVUPS Y8, 224(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+8, CX
+	VBROADCASTSS constants<>+72(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VANDPS       Y0, Y15, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y14, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y13, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y12, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y11, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y10, Y3
+	VMAXPS       Y2, Y3, Y2
+	VANDPS       Y0, Y9, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y8, Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+216(SB), Y0
+	VMAXPS       Y2, Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual600
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	VMOVUPS      Y13, 64(R15)
+	VMOVUPS      Y12, 96(R15)
+	VMOVUPS      Y11, 128(R15)
+	VMOVUPS      Y10, 160(R15)
+	VMOVUPS      Y9, 192(R15)
+	VMOVUPS      Y8, 224(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+8, CX
 
-loop597:
+loop601:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -30028,7 +32538,7 @@ loop597:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual598
+	JEQ          usual602
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -30365,10 +32875,10 @@ loop597:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual598:
+usual602:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual599
+	JEQ          usual603
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -30705,7 +33215,7 @@ usual598:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual599:
+usual603:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -30747,7 +33257,7 @@ usual599:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop597
+	JNE          loop601
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -30756,6 +33266,365 @@ usual599:
 	VMOVUPS      160(R15), Y10
 	VMOVUPS      192(R15), Y9
 	VMOVUPS      224(R15), Y8
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+usual600:
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y15, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y15, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y15, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y14, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y14, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y14, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y14
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y13, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y13, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y13, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y13
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y12, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y12, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y12, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y12
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y11, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y11, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y11, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y11
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y10, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y10, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y10, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y10
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y9, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y9, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y9, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y9
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y8, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y8, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y8, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y8
 	ADDQ         $+4, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -32628,11 +35497,11 @@ TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again600
+	JNE  again604
 	VZEROUPPER
 	RET
 
-again600:
+again604:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -32653,14 +35522,14 @@ TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2Next()
 TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again601
+	JNE     again605
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again601:
+again605:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -32851,10 +35720,8 @@ TEXT interpretFewavx2Narrow<>(SB), NOSPLIT|NOFRAME, $0
 TEXT interpretFewavx2AddAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y0, Y14, Y14
+	VADDPS  (AX), Y15, Y15
+	VADDPS  32(AX), Y14, Y14
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -32888,11 +35755,9 @@ TEXT interpretFewavx2AddAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y0, Y15, Y15
+	VADDPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VADDPS  Y0, Y14, Y14
+	VADDPS  (AX)(CX*4), Y14, Y14
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -32927,10 +35792,8 @@ TEXT interpretFewavx2AddAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
 TEXT interpretFewavx2AddSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VADDPS  Y15, Y0, Y15
-	VMOVUPS 32(AX), Y0
-	VADDPS  Y14, Y0, Y14
+	VADDPS  (AX), Y15, Y15
+	VADDPS  32(AX), Y14, Y14
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -32944,8 +35807,8 @@ TEXT interpretFewavx2AddNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(AX*4), AX
 	MOVLQSX      8(DI), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VADDPS       Y15, Y0, Y15
-	VADDPS       Y14, Y0, Y14
+	VADDPS       Y0, Y15, Y15
+	VADDPS       Y0, Y14, Y14
 	ADDQ         $+12, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -32964,11 +35827,9 @@ TEXT interpretFewavx2AddVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VADDPS  Y15, Y0, Y15
+	VADDPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VADDPS  Y14, Y0, Y14
+	VADDPS  (AX)(CX*4), Y14, Y14
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -32988,25 +35849,226 @@ TEXT interpretFewavx2AddNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R11)(CX*4), CX
 	MOVLQSX      (CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VADDPS       Y15, Y0, Y15
+	VADDPS       Y0, Y15, Y15
 	MOVLQSX      4(CX), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VADDPS       Y14, Y0, Y14
+	VADDPS       Y0, Y14, Y14
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2AddSlotSlot()
+// Requires: AVX
+TEXT interpretFewavx2AddSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VADDPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VADDPS  32(CX), Y0, Y14
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddSlotNumber()
+// Requires: AVX
+TEXT interpretFewavx2AddSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VADDPS       (AX), Y0, Y15
+	VADDPS       32(AX), Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddSlotVectors()
+// Requires: AVX
+TEXT interpretFewavx2AddSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VADDPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), AX
+	VADDPS  (CX)(AX*4), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddNumberSlot()
+// Requires: AVX
+TEXT interpretFewavx2AddNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VADDPS       (AX), Y0, Y15
+	VADDPS       32(AX), Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddNumberNumber()
+// Requires: AVX
+TEXT interpretFewavx2AddNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VADDPS       Y0, Y1, Y15
+	VADDPS       Y0, Y1, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddNumberVectors()
+// Requires: AVX
+TEXT interpretFewavx2AddNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VADDPS       (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddVectorsSlot()
+// Requires: AVX
+TEXT interpretFewavx2AddVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VADDPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VADDPS  32(DX), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2AddVectorsNumber()
+// Requires: AVX
+TEXT interpretFewavx2AddVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VADDPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VADDPS       (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2AddVectorsVectors()
+// Requires: AVX
+TEXT interpretFewavx2AddVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VADDPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 4(BX), AX
+	VADDPS  (DX)(AX*4), Y0, Y14
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretFewavx2SubAccSlot()
 // Requires: AVX
 TEXT interpretFewavx2SubAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VSUBPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VSUBPS  Y0, Y14, Y14
+	VSUBPS  (AX), Y15, Y15
+	VSUBPS  32(AX), Y14, Y14
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33040,11 +36102,9 @@ TEXT interpretFewavx2SubAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VSUBPS  Y0, Y15, Y15
+	VSUBPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VSUBPS  Y0, Y14, Y14
+	VSUBPS  (AX)(CX*4), Y14, Y14
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33150,15 +36210,220 @@ TEXT interpretFewavx2SubNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2SubSlotSlot()
+// Requires: AVX
+TEXT interpretFewavx2SubSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VSUBPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VSUBPS  32(CX), Y0, Y14
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SubSlotNumber()
+// Requires: AVX
+TEXT interpretFewavx2SubSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VSUBPS       Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VSUBPS       Y0, Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubSlotVectors()
+// Requires: AVX
+TEXT interpretFewavx2SubSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VSUBPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), AX
+	VSUBPS  (CX)(AX*4), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SubNumberSlot()
+// Requires: AVX
+TEXT interpretFewavx2SubNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VSUBPS       (AX), Y0, Y15
+	VSUBPS       32(AX), Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubNumberNumber()
+// Requires: AVX
+TEXT interpretFewavx2SubNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VSUBPS       Y1, Y0, Y15
+	VSUBPS       Y1, Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubNumberVectors()
+// Requires: AVX
+TEXT interpretFewavx2SubNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VSUBPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VSUBPS       (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubVectorsSlot()
+// Requires: AVX
+TEXT interpretFewavx2SubVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VSUBPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VSUBPS  32(DX), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2SubVectorsNumber()
+// Requires: AVX
+TEXT interpretFewavx2SubVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VSUBPS       Y0, Y1, Y15
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VSUBPS       Y0, Y1, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2SubVectorsVectors()
+// Requires: AVX
+TEXT interpretFewavx2SubVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VSUBPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 4(BX), AX
+	VSUBPS  (DX)(AX*4), Y0, Y14
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretFewavx2MulAccSlot()
 // Requires: AVX
 TEXT interpretFewavx2MulAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VMULPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VMULPS  Y0, Y14, Y14
+	VMULPS  (AX), Y15, Y15
+	VMULPS  32(AX), Y14, Y14
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33192,11 +36457,9 @@ TEXT interpretFewavx2MulAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y0, Y15, Y15
+	VMULPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VMULPS  Y0, Y14, Y14
+	VMULPS  (AX)(CX*4), Y14, Y14
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33231,10 +36494,8 @@ TEXT interpretFewavx2MulAccNumbers<>(SB), NOSPLIT|NOFRAME, $0
 TEXT interpretFewavx2MulSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VMULPS  Y15, Y0, Y15
-	VMOVUPS 32(AX), Y0
-	VMULPS  Y14, Y0, Y14
+	VMULPS  (AX), Y15, Y15
+	VMULPS  32(AX), Y14, Y14
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33248,8 +36509,8 @@ TEXT interpretFewavx2MulNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(AX*4), AX
 	MOVLQSX      8(DI), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VMULPS       Y15, Y0, Y15
-	VMULPS       Y14, Y0, Y14
+	VMULPS       Y0, Y15, Y15
+	VMULPS       Y0, Y14, Y14
 	ADDQ         $+12, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -33268,11 +36529,9 @@ TEXT interpretFewavx2MulVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VMULPS  Y15, Y0, Y15
+	VMULPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VMULPS  Y14, Y0, Y14
+	VMULPS  (AX)(CX*4), Y14, Y14
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33292,25 +36551,226 @@ TEXT interpretFewavx2MulNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R11)(CX*4), CX
 	MOVLQSX      (CX), DX
 	VBROADCASTSS (AX)(DX*4), Y0
-	VMULPS       Y15, Y0, Y15
+	VMULPS       Y0, Y15, Y15
 	MOVLQSX      4(CX), CX
 	VBROADCASTSS (AX)(CX*4), Y0
-	VMULPS       Y14, Y0, Y14
+	VMULPS       Y0, Y14, Y14
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2MulSlotSlot()
+// Requires: AVX
+TEXT interpretFewavx2MulSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VMULPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VMULPS  32(CX), Y0, Y14
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MulSlotNumber()
+// Requires: AVX
+TEXT interpretFewavx2MulSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMULPS       (AX), Y0, Y15
+	VMULPS       32(AX), Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulSlotVectors()
+// Requires: AVX
+TEXT interpretFewavx2MulSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VMULPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), AX
+	VMULPS  (CX)(AX*4), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MulNumberSlot()
+// Requires: AVX
+TEXT interpretFewavx2MulNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VMULPS       (AX), Y0, Y15
+	VMULPS       32(AX), Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulNumberNumber()
+// Requires: AVX
+TEXT interpretFewavx2MulNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VMULPS       Y0, Y1, Y15
+	VMULPS       Y0, Y1, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulNumberVectors()
+// Requires: AVX
+TEXT interpretFewavx2MulNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VMULPS       (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulVectorsSlot()
+// Requires: AVX
+TEXT interpretFewavx2MulVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VMULPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VMULPS  32(DX), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2MulVectorsNumber()
+// Requires: AVX
+TEXT interpretFewavx2MulVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMULPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VMULPS       (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulVectorsVectors()
+// Requires: AVX
+TEXT interpretFewavx2MulVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VMULPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 4(BX), AX
+	VMULPS  (DX)(AX*4), Y0, Y14
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretFewavx2DivAccSlot()
 // Requires: AVX
 TEXT interpretFewavx2DivAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 4(DI), AX
 	LEAQ    (R15)(AX*4), AX
-	VMOVUPS (AX), Y0
-	VDIVPS  Y0, Y15, Y15
-	VMOVUPS 32(AX), Y0
-	VDIVPS  Y0, Y14, Y14
+	VDIVPS  (AX), Y15, Y15
+	VDIVPS  32(AX), Y14, Y14
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33344,11 +36804,9 @@ TEXT interpretFewavx2DivAccVectors<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX 8(DI), CX
 	LEAQ    (R11)(CX*4), CX
 	MOVLQSX (CX), DX
-	VMOVUPS (AX)(DX*4), Y0
-	VDIVPS  Y0, Y15, Y15
+	VDIVPS  (AX)(DX*4), Y15, Y15
 	MOVLQSX 4(CX), CX
-	VMOVUPS (AX)(CX*4), Y0
-	VDIVPS  Y0, Y14, Y14
+	VDIVPS  (AX)(CX*4), Y14, Y14
 	ADDQ    $+16, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
@@ -33454,6 +36912,213 @@ TEXT interpretFewavx2DivNumbersAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2DivSlotSlot()
+// Requires: AVX
+TEXT interpretFewavx2DivSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R15)(CX*4), CX
+	VMOVUPS (AX), Y0
+	VDIVPS  (CX), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	VDIVPS  32(CX), Y0, Y14
+	ADDQ    $+12, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2DivSlotNumber()
+// Requires: AVX
+TEXT interpretFewavx2DivSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	MOVQ         (R14)(CX*4), CX
+	MOVLQSX      12(DI), DX
+	VBROADCASTSS (CX)(DX*4), Y0
+	VMOVUPS      (AX), Y1
+	VDIVPS       Y0, Y1, Y15
+	VMOVUPS      32(AX), Y1
+	VDIVPS       Y0, Y1, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivSlotVectors()
+// Requires: AVX
+TEXT interpretFewavx2DivSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	LEAQ    (R15)(AX*4), AX
+	MOVLQSX 8(DI), CX
+	MOVQ    (R14)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R10)(DX*4), DX
+	MOVLQSX (DX)(R12*4), DX
+	LEAQ    (CX)(DX*4), CX
+	MOVLQSX 12(DI), DX
+	LEAQ    (R11)(DX*4), DX
+	VMOVUPS (AX), Y0
+	MOVLQSX (DX), BX
+	VDIVPS  (CX)(BX*4), Y0, Y15
+	VMOVUPS 32(AX), Y0
+	MOVLQSX 4(DX), AX
+	VDIVPS  (CX)(AX*4), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2DivNumberSlot()
+// Requires: AVX
+TEXT interpretFewavx2DivNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	LEAQ         (R15)(AX*4), AX
+	VDIVPS       (AX), Y0, Y15
+	VDIVPS       32(AX), Y0, Y14
+	ADDQ         $+16, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivNumberNumber()
+// Requires: AVX
+TEXT interpretFewavx2DivNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      16(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y1
+	VDIVPS       Y1, Y0, Y15
+	VDIVPS       Y1, Y0, Y14
+	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivNumberVectors()
+// Requires: AVX
+TEXT interpretFewavx2DivNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VDIVPS       (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VDIVPS       (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivVectorsSlot()
+// Requires: AVX
+TEXT interpretFewavx2DivVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	LEAQ    (R15)(DX*4), DX
+	MOVLQSX (CX), BX
+	VMOVUPS (AX)(BX*4), Y0
+	VDIVPS  (DX), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	VDIVPS  32(DX), Y0, Y14
+	ADDQ    $+20, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
+// func routine_interpretFewavx2DivVectorsNumber()
+// Requires: AVX
+TEXT interpretFewavx2DivVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VDIVPS       Y0, Y1, Y15
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VDIVPS       Y0, Y1, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2DivVectorsVectors()
+// Requires: AVX
+TEXT interpretFewavx2DivVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX 4(DI), AX
+	MOVQ    (R14)(AX*4), AX
+	MOVLQSX 12(DI), CX
+	LEAQ    (R10)(CX*4), CX
+	MOVLQSX (CX)(R12*4), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVLQSX 8(DI), CX
+	LEAQ    (R11)(CX*4), CX
+	MOVLQSX 16(DI), DX
+	MOVQ    (R14)(DX*4), DX
+	MOVLQSX 24(DI), BX
+	LEAQ    (R10)(BX*4), BX
+	MOVLQSX (BX)(R12*4), BX
+	LEAQ    (DX)(BX*4), DX
+	MOVLQSX 20(DI), BX
+	LEAQ    (R11)(BX*4), BX
+	MOVLQSX (CX), SI
+	VMOVUPS (AX)(SI*4), Y0
+	MOVLQSX (BX), SI
+	VDIVPS  (DX)(SI*4), Y0, Y15
+	MOVLQSX 4(CX), CX
+	VMOVUPS (AX)(CX*4), Y0
+	MOVLQSX 4(BX), AX
+	VDIVPS  (DX)(AX*4), Y0, Y14
+	ADDQ    $+28, DI
+	MOVLQSX (DI), AX
+	ADDQ    AX, AX
+	MOVQ    (R9)(AX*4), AX
+	JMP     AX
+
 // func routine_interpretFewavx2MulAddAccSlotSlot()
 // Requires: AVX, FMA3
 TEXT interpretFewavx2MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -33462,11 +37127,9 @@ TEXT interpretFewavx2MulAddAccSlotSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     8(DI), CX
 	LEAQ        (R15)(CX*4), CX
 	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VFMADD213PS Y1, Y0, Y15
+	VFMADD213PS (CX), Y0, Y15
 	VMOVUPS     32(AX), Y0
-	VMOVUPS     32(CX), Y1
-	VFMADD213PS Y1, Y0, Y14
+	VFMADD213PS 32(CX), Y0, Y14
 	ADDQ        $+12, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -33492,6 +37155,31 @@ TEXT interpretFewavx2MulAddAccSlotNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2MulAddAccSlotVectors()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccSlotVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	MOVQ        (R14)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R10)(DX*4), DX
+	MOVLQSX     (DX)(R12*4), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVLQSX     12(DI), DX
+	LEAQ        (R11)(DX*4), DX
+	VMOVUPS     (AX), Y0
+	MOVLQSX     (DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y15
+	VMOVUPS     32(AX), Y0
+	MOVLQSX     4(DX), AX
+	VFMADD213PS (CX)(AX*4), Y0, Y14
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretFewavx2MulAddAccNumberSlot()
 // Requires: AVX, FMA3
 TEXT interpretFewavx2MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -33501,10 +37189,8 @@ TEXT interpretFewavx2MulAddAccNumberSlot<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS (AX)(CX*4), Y0
 	MOVLQSX      12(DI), AX
 	LEAQ         (R15)(AX*4), AX
-	VMOVUPS      (AX), Y1
-	VFMADD213PS  Y1, Y0, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD213PS  Y1, Y0, Y14
+	VFMADD213PS  (AX), Y0, Y15
+	VFMADD213PS  32(AX), Y0, Y14
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -33530,6 +37216,116 @@ TEXT interpretFewavx2MulAddAccNumberNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2MulAddAccNumberVectors()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccNumberVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VFMADD213PS  (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddAccVectorsSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccVectorsSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R15)(DX*4), DX
+	MOVLQSX     (CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS (DX), Y0, Y15
+	MOVLQSX     4(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	VFMADD213PS 32(DX), Y0, Y14
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx2MulAddAccVectorsNumber()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccVectorsNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddAccVectorsVectors()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddAccVectorsVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     (BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y15
+	MOVLQSX     4(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	MOVLQSX     4(BX), AX
+	VFMADD213PS (DX)(AX*4), Y0, Y14
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretFewavx2MulAddSlotAccSlot()
 // Requires: AVX, FMA3
 TEXT interpretFewavx2MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -33538,11 +37334,9 @@ TEXT interpretFewavx2MulAddSlotAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     8(DI), CX
 	LEAQ        (R15)(CX*4), CX
 	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VFMADD213PS Y1, Y0, Y15
+	VFMADD213PS (CX), Y0, Y15
 	VMOVUPS     32(AX), Y0
-	VMOVUPS     32(CX), Y1
-	VFMADD213PS Y1, Y0, Y14
+	VFMADD213PS 32(CX), Y0, Y14
 	ADDQ        $+12, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -33568,6 +37362,31 @@ TEXT interpretFewavx2MulAddSlotAccNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2MulAddSlotAccVectors()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddSlotAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	MOVQ        (R14)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R10)(DX*4), DX
+	MOVLQSX     (DX)(R12*4), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVLQSX     12(DI), DX
+	LEAQ        (R11)(DX*4), DX
+	VMOVUPS     (AX), Y0
+	MOVLQSX     (DX), BX
+	VFMADD213PS (CX)(BX*4), Y0, Y15
+	VMOVUPS     32(AX), Y0
+	MOVLQSX     4(DX), AX
+	VFMADD213PS (CX)(AX*4), Y0, Y14
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretFewavx2MulAddNumberAccSlot()
 // Requires: AVX, FMA3
 TEXT interpretFewavx2MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
@@ -33577,10 +37396,8 @@ TEXT interpretFewavx2MulAddNumberAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS (AX)(CX*4), Y0
 	MOVLQSX      12(DI), AX
 	LEAQ         (R15)(AX*4), AX
-	VMOVUPS      (AX), Y1
-	VFMADD213PS  Y1, Y0, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD213PS  Y1, Y0, Y14
+	VFMADD213PS  (AX), Y0, Y15
+	VFMADD213PS  32(AX), Y0, Y14
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -33606,6 +37423,116 @@ TEXT interpretFewavx2MulAddNumberAccNumber<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
+// func routine_interpretFewavx2MulAddNumberAccVectors()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddNumberAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VFMADD213PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VFMADD213PS  (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddVectorsAccSlot()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddVectorsAccSlot<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R15)(DX*4), DX
+	MOVLQSX     (CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD213PS (DX), Y0, Y15
+	MOVLQSX     4(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	VFMADD213PS 32(DX), Y0, Y14
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx2MulAddVectorsAccNumber()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddVectorsAccNumber<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VMOVUPS      (AX)(DX*4), Y1
+	VFMADD213PS  Y0, Y1, Y15
+	MOVLQSX      4(CX), CX
+	VMOVUPS      (AX)(CX*4), Y1
+	VFMADD213PS  Y0, Y1, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddVectorsAccVectors()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddVectorsAccVectors<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	MOVQ        (R14)(DX*4), DX
+	MOVLQSX     24(DI), BX
+	LEAQ        (R10)(BX*4), BX
+	MOVLQSX     (BX)(R12*4), BX
+	LEAQ        (DX)(BX*4), DX
+	MOVLQSX     20(DI), BX
+	LEAQ        (R11)(BX*4), BX
+	MOVLQSX     (CX), SI
+	VMOVUPS     (AX)(SI*4), Y0
+	MOVLQSX     (BX), SI
+	VFMADD213PS (DX)(SI*4), Y0, Y15
+	MOVLQSX     4(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	MOVLQSX     4(BX), AX
+	VFMADD213PS (DX)(AX*4), Y0, Y14
+	ADDQ        $+28, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
 // func routine_interpretFewavx2MulAddSlotSlotAcc()
 // Requires: AVX, FMA3
 TEXT interpretFewavx2MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
@@ -33614,11 +37541,9 @@ TEXT interpretFewavx2MulAddSlotSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     8(DI), CX
 	LEAQ        (R15)(CX*4), CX
 	VMOVUPS     (AX), Y0
-	VMOVUPS     (CX), Y1
-	VFMADD231PS Y1, Y0, Y15
+	VFMADD231PS (CX), Y0, Y15
 	VMOVUPS     32(AX), Y0
-	VMOVUPS     32(CX), Y1
-	VFMADD231PS Y1, Y0, Y14
+	VFMADD231PS 32(CX), Y0, Y14
 	ADDQ        $+12, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -33634,15 +37559,38 @@ TEXT interpretFewavx2MulAddSlotNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(CX*4), CX
 	MOVLQSX      12(DI), DX
 	VBROADCASTSS (CX)(DX*4), Y0
-	VMOVUPS      (AX), Y1
-	VFMADD231PS  Y0, Y1, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD231PS  Y0, Y1, Y14
+	VFMADD231PS  (AX), Y0, Y15
+	VFMADD231PS  32(AX), Y0, Y14
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
+
+// func routine_interpretFewavx2MulAddSlotVectorsAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddSlotVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	LEAQ        (R15)(AX*4), AX
+	MOVLQSX     8(DI), CX
+	MOVQ        (R14)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R10)(DX*4), DX
+	MOVLQSX     (DX)(R12*4), DX
+	LEAQ        (CX)(DX*4), CX
+	MOVLQSX     12(DI), DX
+	LEAQ        (R11)(DX*4), DX
+	VMOVUPS     (AX), Y0
+	MOVLQSX     (DX), BX
+	VFMADD231PS (CX)(BX*4), Y0, Y15
+	VMOVUPS     32(AX), Y0
+	MOVLQSX     4(DX), AX
+	VFMADD231PS (CX)(AX*4), Y0, Y14
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
 
 // func routine_interpretFewavx2MulAddNumberSlotAcc()
 // Requires: AVX, FMA3
@@ -33653,10 +37601,8 @@ TEXT interpretFewavx2MulAddNumberSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS (AX)(CX*4), Y0
 	MOVLQSX      12(DI), AX
 	LEAQ         (R15)(AX*4), AX
-	VMOVUPS      (AX), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VMOVUPS      32(AX), Y1
-	VFMADD231PS  Y1, Y0, Y14
+	VFMADD231PS  (AX), Y0, Y15
+	VFMADD231PS  32(AX), Y0, Y14
 	ADDQ         $+16, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -33674,9 +37620,84 @@ TEXT interpretFewavx2MulAddNumberNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ         (R14)(AX*4), AX
 	MOVLQSX      16(DI), CX
 	VBROADCASTSS (AX)(CX*4), Y1
-	VFMADD231PS  Y1, Y0, Y15
-	VFMADD231PS  Y1, Y0, Y14
+	VFMADD231PS  Y0, Y1, Y15
+	VFMADD231PS  Y0, Y1, Y14
 	ADDQ         $+20, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddNumberVectorsAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddNumberVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      8(DI), CX
+	VBROADCASTSS (AX)(CX*4), Y0
+	MOVLQSX      12(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      20(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      16(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      (CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VFMADD231PS  (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+// func routine_interpretFewavx2MulAddVectorsSlotAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddVectorsSlotAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX     4(DI), AX
+	MOVQ        (R14)(AX*4), AX
+	MOVLQSX     12(DI), CX
+	LEAQ        (R10)(CX*4), CX
+	MOVLQSX     (CX)(R12*4), CX
+	LEAQ        (AX)(CX*4), AX
+	MOVLQSX     8(DI), CX
+	LEAQ        (R11)(CX*4), CX
+	MOVLQSX     16(DI), DX
+	LEAQ        (R15)(DX*4), DX
+	MOVLQSX     (CX), BX
+	VMOVUPS     (AX)(BX*4), Y0
+	VFMADD231PS (DX), Y0, Y15
+	MOVLQSX     4(CX), CX
+	VMOVUPS     (AX)(CX*4), Y0
+	VFMADD231PS 32(DX), Y0, Y14
+	ADDQ        $+20, DI
+	MOVLQSX     (DI), AX
+	ADDQ        AX, AX
+	MOVQ        (R9)(AX*4), AX
+	JMP         AX
+
+// func routine_interpretFewavx2MulAddVectorsNumberAcc()
+// Requires: AVX, FMA3
+TEXT interpretFewavx2MulAddVectorsNumberAcc<>(SB), NOSPLIT|NOFRAME, $0
+	MOVLQSX      4(DI), AX
+	MOVQ         (R14)(AX*4), AX
+	MOVLQSX      12(DI), CX
+	LEAQ         (R10)(CX*4), CX
+	MOVLQSX      (CX)(R12*4), CX
+	LEAQ         (AX)(CX*4), AX
+	MOVLQSX      8(DI), CX
+	LEAQ         (R11)(CX*4), CX
+	MOVLQSX      16(DI), DX
+	MOVQ         (R14)(DX*4), DX
+	MOVLQSX      20(DI), BX
+	VBROADCASTSS (DX)(BX*4), Y0
+	MOVLQSX      (CX), DX
+	VFMADD231PS  (AX)(DX*4), Y0, Y15
+	MOVLQSX      4(CX), CX
+	VFMADD231PS  (AX)(CX*4), Y0, Y14
+	ADDQ         $+24, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
 	MOVQ         (R9)(AX*4), AX
@@ -33704,13 +37725,11 @@ TEXT interpretFewavx2MulAddVectorsVectorsAcc<>(SB), NOSPLIT|NOFRAME, $0
 	MOVLQSX     (CX), SI
 	VMOVUPS     (AX)(SI*4), Y0
 	MOVLQSX     (BX), SI
-	VMOVUPS     (DX)(SI*4), Y1
-	VFMADD231PS Y1, Y0, Y15
+	VFMADD231PS (DX)(SI*4), Y0, Y15
 	MOVLQSX     4(CX), CX
 	VMOVUPS     (AX)(CX*4), Y0
 	MOVLQSX     4(BX), AX
-	VMOVUPS     (DX)(AX*4), Y1
-	VFMADD231PS Y1, Y0, Y14
+	VFMADD231PS (DX)(AX*4), Y0, Y14
 	ADDQ        $+28, DI
 	MOVLQSX     (DI), AX
 	ADDQ        AX, AX
@@ -35225,7 +39244,7 @@ TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop602:
+loop606:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -35249,7 +39268,7 @@ loop602:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual603
+	JEQ          usual607
 	VBROADCASTSS constants<>+440(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+440(SB), Y3
@@ -35436,7 +39455,7 @@ loop602:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual603:
+usual607:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -35451,7 +39470,7 @@ usual603:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop602
+	JNE          loop606
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35470,7 +39489,7 @@ TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop604:
+loop608:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -35596,7 +39615,7 @@ loop604:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual605
+	JEQ          usual609
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -35606,7 +39625,7 @@ loop604:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual605:
+usual609:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -35637,7 +39656,7 @@ usual605:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop604
+	JNE          loop608
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35656,7 +39675,7 @@ TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop606:
+loop610:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -35718,7 +39737,7 @@ loop606:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop606
+	JNE          loop610
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -35835,12 +39854,25 @@ TEXT interpretFewavx2SignAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2ExpAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+2, CX
+	VBROADCASTSS constants<>+72(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VANDPS       Y0, Y15, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y14, Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+516(SB), Y0
+	VMAXPS       Y2, Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual611
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+2, CX
 
-loop607:
+loop612:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+84(SB), Y2
@@ -35895,7 +39927,7 @@ loop607:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual608
+	JEQ          usual613
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y4, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35905,7 +39937,7 @@ loop607:
 	VMULPS       Y3, Y0, Y0
 	VPSUBD       Y2, Y4, Y4
 
-usual608:
+usual613:
 	VBROADCASTSS constants<>+128(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
 	VSUBPS       Y3, Y5, Y3
@@ -35914,7 +39946,7 @@ usual608:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual609
+	JEQ          usual614
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y5, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -35924,7 +39956,7 @@ usual608:
 	VMULPS       Y3, Y1, Y1
 	VPSUBD       Y2, Y5, Y5
 
-usual609:
+usual614:
 	VPSLLD  $0x17, Y4, Y2
 	VPSLLD  $0x17, Y5, Y3
 	VMULPS  Y2, Y0, Y0
@@ -35933,7 +39965,7 @@ usual609:
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop607
+	JNE     loop612
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -35941,6 +39973,55 @@ usual609:
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
+
+usual611:
+	VBROADCASTSS constants<>+92(SB), Y0
+	VBROADCASTSS constants<>+96(SB), Y1
+	VMOVAPS      Y15, Y2
+	VMOVAPS      Y14, Y3
+	VFMADD213PS  Y1, Y0, Y2
+	VFMADD213PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+96(SB), Y0
+	VSUBPS       Y0, Y2, Y1
+	VSUBPS       Y0, Y3, Y0
+	VBROADCASTSS constants<>+100(SB), Y4
+	VFMADD231PS  Y4, Y1, Y15
+	VFMADD231PS  Y4, Y0, Y14
+	VBROADCASTSS constants<>+104(SB), Y4
+	VFMADD231PS  Y4, Y1, Y15
+	VFMADD231PS  Y4, Y0, Y14
+	VBROADCASTSS constants<>+108(SB), Y0
+	VBROADCASTSS constants<>+112(SB), Y1
+	VMOVAPS      Y15, Y4
+	VMOVAPS      Y14, Y5
+	VFMADD213PS  Y1, Y0, Y4
+	VFMADD213PS  Y1, Y0, Y5
+	VBROADCASTSS constants<>+116(SB), Y0
+	VFMADD213PS  Y0, Y15, Y4
+	VFMADD213PS  Y0, Y14, Y5
+	VBROADCASTSS constants<>+120(SB), Y0
+	VFMADD213PS  Y0, Y15, Y4
+	VFMADD213PS  Y0, Y14, Y5
+	VBROADCASTSS constants<>+124(SB), Y0
+	VFMADD213PS  Y0, Y15, Y4
+	VFMADD213PS  Y0, Y14, Y5
+	VBROADCASTSS constants<>+80(SB), Y0
+	VFMADD213PS  Y0, Y15, Y4
+	VFMADD213PS  Y0, Y14, Y5
+	VMULPS       Y15, Y4, Y15
+	VMULPS       Y14, Y5, Y14
+	VBROADCASTSS constants<>+80(SB), Y0
+	VADDPS       Y0, Y15, Y15
+	VADDPS       Y0, Y14, Y14
+	VPSLLD       $0x17, Y2, Y0
+	VPSLLD       $0x17, Y3, Y1
+	VMULPS       Y0, Y15, Y15
+	VMULPS       Y1, Y14, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
 
 // func routine_interpretFewavx2DecayAcc()
 // Requires: AVX, AVX2, FMA3
@@ -35998,12 +40079,25 @@ TEXT interpretFewavx2DecayAcc<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2LogAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+2, CX
+	VMOVAPS      Y15, Y0
+	VMOVAPS      Y15, Y1
+	VMINPS       Y14, Y0, Y0
+	VADDPS       Y14, Y1, Y1
+	VBROADCASTSS constants<>+520(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VBROADCASTSS constants<>+524(SB), Y1
+	VCMPPS       $0x12, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual615
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+2, CX
 
-loop610:
+loop616:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -36058,7 +40152,7 @@ loop610:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual611
+	JEQ          usual617
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -36105,10 +40199,10 @@ loop610:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual611:
+usual617:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual612
+	JEQ          usual618
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -36155,12 +40249,12 @@ usual611:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual612:
+usual618:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop610
+	JNE     loop616
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -36168,6 +40262,59 @@ usual612:
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
+
+usual615:
+	VBROADCASTSS constants<>+136(SB), Y0
+	VPSUBD       Y0, Y15, Y1
+	VPSUBD       Y0, Y14, Y0
+	VPSRAD       $0x17, Y1, Y1
+	VPSRAD       $0x17, Y0, Y0
+	VPSLLD       $0x17, Y1, Y2
+	VPSLLD       $0x17, Y0, Y3
+	VPSUBD       Y2, Y15, Y2
+	VPSUBD       Y3, Y14, Y3
+	VCVTDQ2PS    Y1, Y1
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y4
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS constants<>+140(SB), Y4
+	VADDPS       Y4, Y2, Y5
+	VADDPS       Y4, Y3, Y4
+	VDIVPS       Y5, Y2, Y2
+	VDIVPS       Y4, Y3, Y3
+	VMULPS       Y2, Y2, Y4
+	VMULPS       Y3, Y3, Y5
+	VBROADCASTSS constants<>+144(SB), Y6
+	VBROADCASTSS constants<>+148(SB), Y7
+	VMOVAPS      Y4, Y8
+	VMOVAPS      Y5, Y9
+	VFMADD213PS  Y7, Y6, Y8
+	VFMADD213PS  Y7, Y6, Y9
+	VBROADCASTSS constants<>+152(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+156(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+160(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VBROADCASTSS constants<>+140(SB), Y6
+	VFMADD213PS  Y6, Y4, Y8
+	VFMADD213PS  Y6, Y5, Y9
+	VMULPS       Y8, Y2, Y2
+	VMULPS       Y9, Y3, Y3
+	VBROADCASTSS constants<>+164(SB), Y4
+	VFMADD231PS  Y4, Y1, Y2
+	VFMADD231PS  Y4, Y0, Y3
+	VMOVAPS      Y2, Y15
+	VMOVAPS      Y3, Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
 
 // func routine_interpretFewavx2Log1pAcc()
 // Requires: AVX, AVX2, FMA3
@@ -36207,7 +40354,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual613
+	JEQ          usual619
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -36254,7 +40401,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual613:
+usual619:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -36315,7 +40462,7 @@ usual613:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual614
+	JEQ          usual620
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -36362,7 +40509,7 @@ usual613:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual614:
+usual620:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -36397,12 +40544,25 @@ usual614:
 // func routine_interpretFewavx2SinAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+2, CX
+	VBROADCASTSS constants<>+72(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VANDPS       Y0, Y15, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y14, Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+216(SB), Y0
+	VMAXPS       Y2, Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual621
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+2, CX
 
-loop615:
+loop622:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -36437,7 +40597,7 @@ loop615:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual616
+	JEQ          usual623
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -36774,10 +40934,10 @@ loop615:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual616:
+usual623:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual617
+	JEQ          usual624
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -37114,7 +41274,7 @@ usual616:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual617:
+usual624:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -37152,9 +41312,90 @@ usual617:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop615
+	JNE          loop622
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+usual621:
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y15, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y15, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y15, Y1
+	VBLENDVPS    Y1, Y15, Y0, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VMOVAPS      Y14, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VSUBPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+204(SB), Y1
+	VMOVAPS      Y0, Y3
+	VFMADD213PS  Y14, Y1, Y3
+	VBROADCASTSS constants<>+208(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VBROADCASTSS constants<>+212(SB), Y1
+	VFMADD231PS  Y1, Y0, Y3
+	VPSLLD       $0x1f, Y2, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VXORPS       Y1, Y1, Y1
+	VCMPPS       $0x00, Y1, Y14, Y1
+	VBLENDVPS    Y1, Y14, Y0, Y0
+	VMOVAPS      Y0, Y14
 	ADDQ         $+4, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -37164,12 +41405,25 @@ usual617:
 // func routine_interpretFewavx2CosAcc()
 // Requires: AVX, AVX2, FMA3
 TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
-	VMOVUPS Y15, (R15)
-	VMOVUPS Y14, 32(R15)
-	LEAQ    (R15), AX
-	MOVQ    $+2, CX
+	VBROADCASTSS constants<>+72(SB), Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VANDPS       Y0, Y15, Y3
+	VMAXPS       Y1, Y3, Y1
+	VANDPS       Y0, Y14, Y0
+	VMAXPS       Y2, Y0, Y2
+	VBROADCASTSS constants<>+216(SB), Y0
+	VMAXPS       Y2, Y1, Y1
+	VCMPPS       $0x11, Y1, Y0, Y0
+	VMOVMSKPS    Y0, AX
+	TESTL        AX, AX
+	JEQ          usual625
+	VMOVUPS      Y15, (R15)
+	VMOVUPS      Y14, 32(R15)
+	LEAQ         (R15), AX
+	MOVQ         $+2, CX
 
-loop618:
+loop626:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -37210,7 +41464,7 @@ loop618:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual619
+	JEQ          usual627
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -37547,10 +41801,10 @@ loop618:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual619:
+usual627:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual620
+	JEQ          usual628
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -37887,7 +42141,7 @@ usual619:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual620:
+usual628:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -37929,9 +42183,104 @@ usual620:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop618
+	JNE          loop626
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
+	ADDQ         $+4, DI
+	MOVLQSX      (DI), AX
+	ADDQ         AX, AX
+	MOVQ         (R9)(AX*4), AX
+	JMP          AX
+
+usual625:
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y15, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y15, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y15, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y15
+	VBROADCASTSS constants<>+196(SB), Y0
+	VBROADCASTSS constants<>+228(SB), Y1
+	VMOVAPS      Y14, Y2
+	VFMADD213PS  Y1, Y0, Y2
+	VBROADCASTSS constants<>+200(SB), Y0
+	VADDPS       Y0, Y2, Y0
+	VBROADCASTSS constants<>+200(SB), Y1
+	VSUBPS       Y1, Y0, Y1
+	VBROADCASTSS constants<>+228(SB), Y2
+	VSUBPS       Y2, Y1, Y1
+	VBROADCASTSS constants<>+204(SB), Y2
+	VMOVAPS      Y1, Y3
+	VFMADD213PS  Y14, Y2, Y3
+	VBROADCASTSS constants<>+208(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VBROADCASTSS constants<>+212(SB), Y2
+	VFMADD231PS  Y2, Y1, Y3
+	VPSLLD       $0x1f, Y0, Y0
+	VXORPS       Y0, Y3, Y0
+	VMULPS       Y0, Y0, Y1
+	VBROADCASTSS constants<>+272(SB), Y2
+	VBROADCASTSS constants<>+276(SB), Y3
+	VMOVAPS      Y1, Y4
+	VFMADD213PS  Y3, Y2, Y4
+	VBROADCASTSS constants<>+280(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+284(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+288(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VBROADCASTSS constants<>+80(SB), Y2
+	VFMADD213PS  Y2, Y1, Y4
+	VMULPS       Y4, Y0, Y0
+	VBROADCASTSS constants<>+80(SB), Y1
+	VBROADCASTSS constants<>+76(SB), Y2
+	VMAXPS       Y0, Y2, Y0
+	VMINPS       Y0, Y1, Y0
+	VBROADCASTSS constants<>+72(SB), Y1
+	VANDPS       Y1, Y14, Y1
+	VBROADCASTSS constants<>+292(SB), Y2
+	VCMPPS       $0x11, Y2, Y1, Y1
+	VBROADCASTSS constants<>+80(SB), Y2
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVAPS      Y0, Y14
 	ADDQ         $+4, DI
 	MOVLQSX      (DI), AX
 	ADDQ         AX, AX
@@ -38470,140 +42819,190 @@ DATA interpretavx2<>+40(SB)/8, $interpretavx2LoadSlot<>(SB)
 DATA interpretavx2<>+48(SB)/8, $interpretavx2LoadNumber<>(SB)
 DATA interpretavx2<>+56(SB)/8, $interpretavx2LoadVectors<>(SB)
 DATA interpretavx2<>+64(SB)/8, $interpretavx2LoadNumbers<>(SB)
-DATA interpretavx2<>+72(SB)/8, $interpretavx2StoreSlot<>(SB)
-DATA interpretavx2<>+88(SB)/8, $interpretavx2StoreVectors<>(SB)
-DATA interpretavx2<>+96(SB)/8, $interpretavx2StoreNumbers<>(SB)
-DATA interpretavx2<>+488(SB)/8, $interpretavx2AddAccSlot<>(SB)
-DATA interpretavx2<>+496(SB)/8, $interpretavx2AddAccNumber<>(SB)
-DATA interpretavx2<>+504(SB)/8, $interpretavx2AddAccVectors<>(SB)
-DATA interpretavx2<>+512(SB)/8, $interpretavx2AddAccNumbers<>(SB)
-DATA interpretavx2<>+616(SB)/8, $interpretavx2AddSlotAcc<>(SB)
-DATA interpretavx2<>+624(SB)/8, $interpretavx2AddNumberAcc<>(SB)
-DATA interpretavx2<>+632(SB)/8, $interpretavx2AddVectorsAcc<>(SB)
-DATA interpretavx2<>+640(SB)/8, $interpretavx2AddNumbersAcc<>(SB)
-DATA interpretavx2<>+872(SB)/8, $interpretavx2SubAccSlot<>(SB)
-DATA interpretavx2<>+880(SB)/8, $interpretavx2SubAccNumber<>(SB)
-DATA interpretavx2<>+888(SB)/8, $interpretavx2SubAccVectors<>(SB)
-DATA interpretavx2<>+896(SB)/8, $interpretavx2SubAccNumbers<>(SB)
-DATA interpretavx2<>+1000(SB)/8, $interpretavx2SubSlotAcc<>(SB)
-DATA interpretavx2<>+1008(SB)/8, $interpretavx2SubNumberAcc<>(SB)
-DATA interpretavx2<>+1016(SB)/8, $interpretavx2SubVectorsAcc<>(SB)
-DATA interpretavx2<>+1024(SB)/8, $interpretavx2SubNumbersAcc<>(SB)
-DATA interpretavx2<>+1256(SB)/8, $interpretavx2MulAccSlot<>(SB)
-DATA interpretavx2<>+1264(SB)/8, $interpretavx2MulAccNumber<>(SB)
-DATA interpretavx2<>+1272(SB)/8, $interpretavx2MulAccVectors<>(SB)
-DATA interpretavx2<>+1280(SB)/8, $interpretavx2MulAccNumbers<>(SB)
-DATA interpretavx2<>+1384(SB)/8, $interpretavx2MulSlotAcc<>(SB)
-DATA interpretavx2<>+1392(SB)/8, $interpretavx2MulNumberAcc<>(SB)
-DATA interpretavx2<>+1400(SB)/8, $interpretavx2MulVectorsAcc<>(SB)
-DATA interpretavx2<>+1408(SB)/8, $interpretavx2MulNumbersAcc<>(SB)
-DATA interpretavx2<>+1640(SB)/8, $interpretavx2DivAccSlot<>(SB)
-DATA interpretavx2<>+1648(SB)/8, $interpretavx2DivAccNumber<>(SB)
-DATA interpretavx2<>+1656(SB)/8, $interpretavx2DivAccVectors<>(SB)
-DATA interpretavx2<>+1664(SB)/8, $interpretavx2DivAccNumbers<>(SB)
-DATA interpretavx2<>+1768(SB)/8, $interpretavx2DivSlotAcc<>(SB)
-DATA interpretavx2<>+1776(SB)/8, $interpretavx2DivNumberAcc<>(SB)
-DATA interpretavx2<>+1784(SB)/8, $interpretavx2DivVectorsAcc<>(SB)
-DATA interpretavx2<>+1792(SB)/8, $interpretavx2DivNumbersAcc<>(SB)
-DATA interpretavx2<>+2024(SB)/8, $interpretavx2MulAddAccSlotSlot<>(SB)
-DATA interpretavx2<>+2032(SB)/8, $interpretavx2MulAddAccNumberSlot<>(SB)
-DATA interpretavx2<>+2056(SB)/8, $interpretavx2MulAddAccSlotNumber<>(SB)
-DATA interpretavx2<>+2064(SB)/8, $interpretavx2MulAddAccNumberNumber<>(SB)
-DATA interpretavx2<>+2152(SB)/8, $interpretavx2MulAddSlotAccSlot<>(SB)
-DATA interpretavx2<>+2160(SB)/8, $interpretavx2MulAddNumberAccSlot<>(SB)
-DATA interpretavx2<>+2184(SB)/8, $interpretavx2MulAddSlotAccNumber<>(SB)
-DATA interpretavx2<>+2192(SB)/8, $interpretavx2MulAddNumberAccNumber<>(SB)
-DATA interpretavx2<>+2280(SB)/8, $interpretavx2MulAddSlotSlotAcc<>(SB)
-DATA interpretavx2<>+2288(SB)/8, $interpretavx2MulAddNumberSlotAcc<>(SB)
-DATA interpretavx2<>+2312(SB)/8, $interpretavx2MulAddSlotNumberAcc<>(SB)
-DATA interpretavx2<>+2320(SB)/8, $interpretavx2MulAddNumberNumberAcc<>(SB)
-DATA interpretavx2<>+2360(SB)/8, $interpretavx2MulAddVectorsVectorsAcc<>(SB)
-DATA interpretavx2<>+2408(SB)/8, $interpretavx2MaxAccSlot<>(SB)
-DATA interpretavx2<>+2416(SB)/8, $interpretavx2MaxAccNumber<>(SB)
-DATA interpretavx2<>+2424(SB)/8, $interpretavx2MaxAccVectors<>(SB)
-DATA interpretavx2<>+2432(SB)/8, $interpretavx2MaxAccNumbers<>(SB)
-DATA interpretavx2<>+2536(SB)/8, $interpretavx2MaxSlotAcc<>(SB)
-DATA interpretavx2<>+2544(SB)/8, $interpretavx2MaxNumberAcc<>(SB)
-DATA interpretavx2<>+2552(SB)/8, $interpretavx2MaxVectorsAcc<>(SB)
-DATA interpretavx2<>+2560(SB)/8, $interpretavx2MaxNumbersAcc<>(SB)
-DATA interpretavx2<>+2792(SB)/8, $interpretavx2MinAccSlot<>(SB)
-DATA interpretavx2<>+2800(SB)/8, $interpretavx2MinAccNumber<>(SB)
-DATA interpretavx2<>+2808(SB)/8, $interpretavx2MinAccVectors<>(SB)
-DATA interpretavx2<>+2816(SB)/8, $interpretavx2MinAccNumbers<>(SB)
-DATA interpretavx2<>+2920(SB)/8, $interpretavx2MinSlotAcc<>(SB)
-DATA interpretavx2<>+2928(SB)/8, $interpretavx2MinNumberAcc<>(SB)
-DATA interpretavx2<>+2936(SB)/8, $interpretavx2MinVectorsAcc<>(SB)
-DATA interpretavx2<>+2944(SB)/8, $interpretavx2MinNumbersAcc<>(SB)
-DATA interpretavx2<>+3176(SB)/8, $interpretavx2LessAccSlot<>(SB)
-DATA interpretavx2<>+3184(SB)/8, $interpretavx2LessAccNumber<>(SB)
-DATA interpretavx2<>+3192(SB)/8, $interpretavx2LessAccVectors<>(SB)
-DATA interpretavx2<>+3200(SB)/8, $interpretavx2LessAccNumbers<>(SB)
-DATA interpretavx2<>+3304(SB)/8, $interpretavx2LessSlotAcc<>(SB)
-DATA interpretavx2<>+3312(SB)/8, $interpretavx2LessNumberAcc<>(SB)
-DATA interpretavx2<>+3320(SB)/8, $interpretavx2LessVectorsAcc<>(SB)
-DATA interpretavx2<>+3328(SB)/8, $interpretavx2LessNumbersAcc<>(SB)
-DATA interpretavx2<>+3560(SB)/8, $interpretavx2LessEqualAccSlot<>(SB)
-DATA interpretavx2<>+3568(SB)/8, $interpretavx2LessEqualAccNumber<>(SB)
-DATA interpretavx2<>+3576(SB)/8, $interpretavx2LessEqualAccVectors<>(SB)
-DATA interpretavx2<>+3584(SB)/8, $interpretavx2LessEqualAccNumbers<>(SB)
-DATA interpretavx2<>+3688(SB)/8, $interpretavx2LessEqualSlotAcc<>(SB)
-DATA interpretavx2<>+3696(SB)/8, $interpretavx2LessEqualNumberAcc<>(SB)
-DATA interpretavx2<>+3704(SB)/8, $interpretavx2LessEqualVectorsAcc<>(SB)
-DATA interpretavx2<>+3712(SB)/8, $interpretavx2LessEqualNumbersAcc<>(SB)
-DATA interpretavx2<>+3944(SB)/8, $interpretavx2EqualAccSlot<>(SB)
-DATA interpretavx2<>+3952(SB)/8, $interpretavx2EqualAccNumber<>(SB)
-DATA interpretavx2<>+3960(SB)/8, $interpretavx2EqualAccVectors<>(SB)
-DATA interpretavx2<>+3968(SB)/8, $interpretavx2EqualAccNumbers<>(SB)
-DATA interpretavx2<>+4072(SB)/8, $interpretavx2EqualSlotAcc<>(SB)
-DATA interpretavx2<>+4080(SB)/8, $interpretavx2EqualNumberAcc<>(SB)
-DATA interpretavx2<>+4088(SB)/8, $interpretavx2EqualVectorsAcc<>(SB)
-DATA interpretavx2<>+4096(SB)/8, $interpretavx2EqualNumbersAcc<>(SB)
-DATA interpretavx2<>+4328(SB)/8, $interpretavx2NotEqualAccSlot<>(SB)
-DATA interpretavx2<>+4336(SB)/8, $interpretavx2NotEqualAccNumber<>(SB)
-DATA interpretavx2<>+4344(SB)/8, $interpretavx2NotEqualAccVectors<>(SB)
-DATA interpretavx2<>+4352(SB)/8, $interpretavx2NotEqualAccNumbers<>(SB)
-DATA interpretavx2<>+4456(SB)/8, $interpretavx2NotEqualSlotAcc<>(SB)
-DATA interpretavx2<>+4464(SB)/8, $interpretavx2NotEqualNumberAcc<>(SB)
-DATA interpretavx2<>+4472(SB)/8, $interpretavx2NotEqualVectorsAcc<>(SB)
-DATA interpretavx2<>+4480(SB)/8, $interpretavx2NotEqualNumbersAcc<>(SB)
-DATA interpretavx2<>+4712(SB)/8, $interpretavx2WhereAccSlotSlot<>(SB)
-DATA interpretavx2<>+4720(SB)/8, $interpretavx2WhereAccNumberSlot<>(SB)
-DATA interpretavx2<>+4744(SB)/8, $interpretavx2WhereAccSlotNumber<>(SB)
-DATA interpretavx2<>+4752(SB)/8, $interpretavx2WhereAccNumberNumber<>(SB)
-DATA interpretavx2<>+4840(SB)/8, $interpretavx2WhereSlotAccSlot<>(SB)
-DATA interpretavx2<>+4848(SB)/8, $interpretavx2WhereNumberAccSlot<>(SB)
-DATA interpretavx2<>+4872(SB)/8, $interpretavx2WhereSlotAccNumber<>(SB)
-DATA interpretavx2<>+4880(SB)/8, $interpretavx2WhereNumberAccNumber<>(SB)
-DATA interpretavx2<>+4968(SB)/8, $interpretavx2WhereSlotSlotAcc<>(SB)
-DATA interpretavx2<>+4976(SB)/8, $interpretavx2WhereNumberSlotAcc<>(SB)
-DATA interpretavx2<>+5000(SB)/8, $interpretavx2WhereSlotNumberAcc<>(SB)
-DATA interpretavx2<>+5008(SB)/8, $interpretavx2WhereNumberNumberAcc<>(SB)
-DATA interpretavx2<>+5096(SB)/8, $interpretavx2ModAccSlot<>(SB)
-DATA interpretavx2<>+5480(SB)/8, $interpretavx2PowAccSlot<>(SB)
-DATA interpretavx2<>+5864(SB)/8, $interpretavx2Atan2AccSlot<>(SB)
-DATA interpretavx2<>+6248(SB)/8, $interpretavx2NegAcc<>(SB)
-DATA interpretavx2<>+6632(SB)/8, $interpretavx2AbsAcc<>(SB)
-DATA interpretavx2<>+7016(SB)/8, $interpretavx2SquareAcc<>(SB)
-DATA interpretavx2<>+7400(SB)/8, $interpretavx2SqrtAcc<>(SB)
-DATA interpretavx2<>+7784(SB)/8, $interpretavx2FloorAcc<>(SB)
-DATA interpretavx2<>+8168(SB)/8, $interpretavx2RoundAcc<>(SB)
-DATA interpretavx2<>+8552(SB)/8, $interpretavx2SignAcc<>(SB)
-DATA interpretavx2<>+8936(SB)/8, $interpretavx2ExpAcc<>(SB)
-DATA interpretavx2<>+9320(SB)/8, $interpretavx2DecayAcc<>(SB)
-DATA interpretavx2<>+9704(SB)/8, $interpretavx2LogAcc<>(SB)
-DATA interpretavx2<>+10088(SB)/8, $interpretavx2Log1pAcc<>(SB)
-DATA interpretavx2<>+10472(SB)/8, $interpretavx2SinAcc<>(SB)
-DATA interpretavx2<>+10856(SB)/8, $interpretavx2CosAcc<>(SB)
-DATA interpretavx2<>+11240(SB)/8, $interpretavx2TanhAcc<>(SB)
-DATA interpretavx2<>+11624(SB)/8, $interpretavx2SigmoidAcc<>(SB)
-DATA interpretavx2<>+12008(SB)/8, $interpretavx2SoftplusAcc<>(SB)
-DATA interpretavx2<>+12392(SB)/8, $interpretavx2ReLUAcc<>(SB)
-DATA interpretavx2<>+12776(SB)/8, $interpretavx2LeakyReLUAcc<>(SB)
-DATA interpretavx2<>+13160(SB)/8, $interpretavx2ELUAcc<>(SB)
-DATA interpretavx2<>+13544(SB)/8, $interpretavx2GELUAcc<>(SB)
-DATA interpretavx2<>+13928(SB)/8, $interpretavx2SiLUAcc<>(SB)
-DATA interpretavx2<>+14312(SB)/8, $interpretavx2StepAcc<>(SB)
-GLOBL interpretavx2<>(SB), RODATA|NOPTR, $14320
+DATA interpretavx2<>+88(SB)/8, $interpretavx2StoreSlot<>(SB)
+DATA interpretavx2<>+104(SB)/8, $interpretavx2StoreVectors<>(SB)
+DATA interpretavx2<>+112(SB)/8, $interpretavx2StoreNumbers<>(SB)
+DATA interpretavx2<>+1000(SB)/8, $interpretavx2AddAccSlot<>(SB)
+DATA interpretavx2<>+1008(SB)/8, $interpretavx2AddAccNumber<>(SB)
+DATA interpretavx2<>+1016(SB)/8, $interpretavx2AddAccVectors<>(SB)
+DATA interpretavx2<>+1024(SB)/8, $interpretavx2AddAccNumbers<>(SB)
+DATA interpretavx2<>+1288(SB)/8, $interpretavx2AddSlotAcc<>(SB)
+DATA interpretavx2<>+1296(SB)/8, $interpretavx2AddNumberAcc<>(SB)
+DATA interpretavx2<>+1304(SB)/8, $interpretavx2AddVectorsAcc<>(SB)
+DATA interpretavx2<>+1312(SB)/8, $interpretavx2AddNumbersAcc<>(SB)
+DATA interpretavx2<>+1576(SB)/8, $interpretavx2AddSlotSlot<>(SB)
+DATA interpretavx2<>+1584(SB)/8, $interpretavx2AddNumberSlot<>(SB)
+DATA interpretavx2<>+1592(SB)/8, $interpretavx2AddVectorsSlot<>(SB)
+DATA interpretavx2<>+1624(SB)/8, $interpretavx2AddSlotNumber<>(SB)
+DATA interpretavx2<>+1632(SB)/8, $interpretavx2AddNumberNumber<>(SB)
+DATA interpretavx2<>+1640(SB)/8, $interpretavx2AddVectorsNumber<>(SB)
+DATA interpretavx2<>+1672(SB)/8, $interpretavx2AddSlotVectors<>(SB)
+DATA interpretavx2<>+1680(SB)/8, $interpretavx2AddNumberVectors<>(SB)
+DATA interpretavx2<>+1688(SB)/8, $interpretavx2AddVectorsVectors<>(SB)
+DATA interpretavx2<>+1864(SB)/8, $interpretavx2SubAccSlot<>(SB)
+DATA interpretavx2<>+1872(SB)/8, $interpretavx2SubAccNumber<>(SB)
+DATA interpretavx2<>+1880(SB)/8, $interpretavx2SubAccVectors<>(SB)
+DATA interpretavx2<>+1888(SB)/8, $interpretavx2SubAccNumbers<>(SB)
+DATA interpretavx2<>+2152(SB)/8, $interpretavx2SubSlotAcc<>(SB)
+DATA interpretavx2<>+2160(SB)/8, $interpretavx2SubNumberAcc<>(SB)
+DATA interpretavx2<>+2168(SB)/8, $interpretavx2SubVectorsAcc<>(SB)
+DATA interpretavx2<>+2176(SB)/8, $interpretavx2SubNumbersAcc<>(SB)
+DATA interpretavx2<>+2440(SB)/8, $interpretavx2SubSlotSlot<>(SB)
+DATA interpretavx2<>+2448(SB)/8, $interpretavx2SubNumberSlot<>(SB)
+DATA interpretavx2<>+2456(SB)/8, $interpretavx2SubVectorsSlot<>(SB)
+DATA interpretavx2<>+2488(SB)/8, $interpretavx2SubSlotNumber<>(SB)
+DATA interpretavx2<>+2496(SB)/8, $interpretavx2SubNumberNumber<>(SB)
+DATA interpretavx2<>+2504(SB)/8, $interpretavx2SubVectorsNumber<>(SB)
+DATA interpretavx2<>+2536(SB)/8, $interpretavx2SubSlotVectors<>(SB)
+DATA interpretavx2<>+2544(SB)/8, $interpretavx2SubNumberVectors<>(SB)
+DATA interpretavx2<>+2552(SB)/8, $interpretavx2SubVectorsVectors<>(SB)
+DATA interpretavx2<>+2728(SB)/8, $interpretavx2MulAccSlot<>(SB)
+DATA interpretavx2<>+2736(SB)/8, $interpretavx2MulAccNumber<>(SB)
+DATA interpretavx2<>+2744(SB)/8, $interpretavx2MulAccVectors<>(SB)
+DATA interpretavx2<>+2752(SB)/8, $interpretavx2MulAccNumbers<>(SB)
+DATA interpretavx2<>+3016(SB)/8, $interpretavx2MulSlotAcc<>(SB)
+DATA interpretavx2<>+3024(SB)/8, $interpretavx2MulNumberAcc<>(SB)
+DATA interpretavx2<>+3032(SB)/8, $interpretavx2MulVectorsAcc<>(SB)
+DATA interpretavx2<>+3040(SB)/8, $interpretavx2MulNumbersAcc<>(SB)
+DATA interpretavx2<>+3304(SB)/8, $interpretavx2MulSlotSlot<>(SB)
+DATA interpretavx2<>+3312(SB)/8, $interpretavx2MulNumberSlot<>(SB)
+DATA interpretavx2<>+3320(SB)/8, $interpretavx2MulVectorsSlot<>(SB)
+DATA interpretavx2<>+3352(SB)/8, $interpretavx2MulSlotNumber<>(SB)
+DATA interpretavx2<>+3360(SB)/8, $interpretavx2MulNumberNumber<>(SB)
+DATA interpretavx2<>+3368(SB)/8, $interpretavx2MulVectorsNumber<>(SB)
+DATA interpretavx2<>+3400(SB)/8, $interpretavx2MulSlotVectors<>(SB)
+DATA interpretavx2<>+3408(SB)/8, $interpretavx2MulNumberVectors<>(SB)
+DATA interpretavx2<>+3416(SB)/8, $interpretavx2MulVectorsVectors<>(SB)
+DATA interpretavx2<>+3592(SB)/8, $interpretavx2DivAccSlot<>(SB)
+DATA interpretavx2<>+3600(SB)/8, $interpretavx2DivAccNumber<>(SB)
+DATA interpretavx2<>+3608(SB)/8, $interpretavx2DivAccVectors<>(SB)
+DATA interpretavx2<>+3616(SB)/8, $interpretavx2DivAccNumbers<>(SB)
+DATA interpretavx2<>+3880(SB)/8, $interpretavx2DivSlotAcc<>(SB)
+DATA interpretavx2<>+3888(SB)/8, $interpretavx2DivNumberAcc<>(SB)
+DATA interpretavx2<>+3896(SB)/8, $interpretavx2DivVectorsAcc<>(SB)
+DATA interpretavx2<>+3904(SB)/8, $interpretavx2DivNumbersAcc<>(SB)
+DATA interpretavx2<>+4168(SB)/8, $interpretavx2DivSlotSlot<>(SB)
+DATA interpretavx2<>+4176(SB)/8, $interpretavx2DivNumberSlot<>(SB)
+DATA interpretavx2<>+4184(SB)/8, $interpretavx2DivVectorsSlot<>(SB)
+DATA interpretavx2<>+4216(SB)/8, $interpretavx2DivSlotNumber<>(SB)
+DATA interpretavx2<>+4224(SB)/8, $interpretavx2DivNumberNumber<>(SB)
+DATA interpretavx2<>+4232(SB)/8, $interpretavx2DivVectorsNumber<>(SB)
+DATA interpretavx2<>+4264(SB)/8, $interpretavx2DivSlotVectors<>(SB)
+DATA interpretavx2<>+4272(SB)/8, $interpretavx2DivNumberVectors<>(SB)
+DATA interpretavx2<>+4280(SB)/8, $interpretavx2DivVectorsVectors<>(SB)
+DATA interpretavx2<>+4456(SB)/8, $interpretavx2MulAddAccSlotSlot<>(SB)
+DATA interpretavx2<>+4464(SB)/8, $interpretavx2MulAddAccNumberSlot<>(SB)
+DATA interpretavx2<>+4472(SB)/8, $interpretavx2MulAddAccVectorsSlot<>(SB)
+DATA interpretavx2<>+4504(SB)/8, $interpretavx2MulAddAccSlotNumber<>(SB)
+DATA interpretavx2<>+4512(SB)/8, $interpretavx2MulAddAccNumberNumber<>(SB)
+DATA interpretavx2<>+4520(SB)/8, $interpretavx2MulAddAccVectorsNumber<>(SB)
+DATA interpretavx2<>+4552(SB)/8, $interpretavx2MulAddAccSlotVectors<>(SB)
+DATA interpretavx2<>+4560(SB)/8, $interpretavx2MulAddAccNumberVectors<>(SB)
+DATA interpretavx2<>+4568(SB)/8, $interpretavx2MulAddAccVectorsVectors<>(SB)
+DATA interpretavx2<>+4744(SB)/8, $interpretavx2MulAddSlotAccSlot<>(SB)
+DATA interpretavx2<>+4752(SB)/8, $interpretavx2MulAddNumberAccSlot<>(SB)
+DATA interpretavx2<>+4760(SB)/8, $interpretavx2MulAddVectorsAccSlot<>(SB)
+DATA interpretavx2<>+4792(SB)/8, $interpretavx2MulAddSlotAccNumber<>(SB)
+DATA interpretavx2<>+4800(SB)/8, $interpretavx2MulAddNumberAccNumber<>(SB)
+DATA interpretavx2<>+4808(SB)/8, $interpretavx2MulAddVectorsAccNumber<>(SB)
+DATA interpretavx2<>+4840(SB)/8, $interpretavx2MulAddSlotAccVectors<>(SB)
+DATA interpretavx2<>+4848(SB)/8, $interpretavx2MulAddNumberAccVectors<>(SB)
+DATA interpretavx2<>+4856(SB)/8, $interpretavx2MulAddVectorsAccVectors<>(SB)
+DATA interpretavx2<>+5032(SB)/8, $interpretavx2MulAddSlotSlotAcc<>(SB)
+DATA interpretavx2<>+5040(SB)/8, $interpretavx2MulAddNumberSlotAcc<>(SB)
+DATA interpretavx2<>+5048(SB)/8, $interpretavx2MulAddVectorsSlotAcc<>(SB)
+DATA interpretavx2<>+5080(SB)/8, $interpretavx2MulAddSlotNumberAcc<>(SB)
+DATA interpretavx2<>+5088(SB)/8, $interpretavx2MulAddNumberNumberAcc<>(SB)
+DATA interpretavx2<>+5096(SB)/8, $interpretavx2MulAddVectorsNumberAcc<>(SB)
+DATA interpretavx2<>+5128(SB)/8, $interpretavx2MulAddSlotVectorsAcc<>(SB)
+DATA interpretavx2<>+5136(SB)/8, $interpretavx2MulAddNumberVectorsAcc<>(SB)
+DATA interpretavx2<>+5144(SB)/8, $interpretavx2MulAddVectorsVectorsAcc<>(SB)
+DATA interpretavx2<>+5320(SB)/8, $interpretavx2MaxAccSlot<>(SB)
+DATA interpretavx2<>+5328(SB)/8, $interpretavx2MaxAccNumber<>(SB)
+DATA interpretavx2<>+5336(SB)/8, $interpretavx2MaxAccVectors<>(SB)
+DATA interpretavx2<>+5344(SB)/8, $interpretavx2MaxAccNumbers<>(SB)
+DATA interpretavx2<>+5608(SB)/8, $interpretavx2MaxSlotAcc<>(SB)
+DATA interpretavx2<>+5616(SB)/8, $interpretavx2MaxNumberAcc<>(SB)
+DATA interpretavx2<>+5624(SB)/8, $interpretavx2MaxVectorsAcc<>(SB)
+DATA interpretavx2<>+5632(SB)/8, $interpretavx2MaxNumbersAcc<>(SB)
+DATA interpretavx2<>+6184(SB)/8, $interpretavx2MinAccSlot<>(SB)
+DATA interpretavx2<>+6192(SB)/8, $interpretavx2MinAccNumber<>(SB)
+DATA interpretavx2<>+6200(SB)/8, $interpretavx2MinAccVectors<>(SB)
+DATA interpretavx2<>+6208(SB)/8, $interpretavx2MinAccNumbers<>(SB)
+DATA interpretavx2<>+6472(SB)/8, $interpretavx2MinSlotAcc<>(SB)
+DATA interpretavx2<>+6480(SB)/8, $interpretavx2MinNumberAcc<>(SB)
+DATA interpretavx2<>+6488(SB)/8, $interpretavx2MinVectorsAcc<>(SB)
+DATA interpretavx2<>+6496(SB)/8, $interpretavx2MinNumbersAcc<>(SB)
+DATA interpretavx2<>+7048(SB)/8, $interpretavx2LessAccSlot<>(SB)
+DATA interpretavx2<>+7056(SB)/8, $interpretavx2LessAccNumber<>(SB)
+DATA interpretavx2<>+7064(SB)/8, $interpretavx2LessAccVectors<>(SB)
+DATA interpretavx2<>+7072(SB)/8, $interpretavx2LessAccNumbers<>(SB)
+DATA interpretavx2<>+7336(SB)/8, $interpretavx2LessSlotAcc<>(SB)
+DATA interpretavx2<>+7344(SB)/8, $interpretavx2LessNumberAcc<>(SB)
+DATA interpretavx2<>+7352(SB)/8, $interpretavx2LessVectorsAcc<>(SB)
+DATA interpretavx2<>+7360(SB)/8, $interpretavx2LessNumbersAcc<>(SB)
+DATA interpretavx2<>+7912(SB)/8, $interpretavx2LessEqualAccSlot<>(SB)
+DATA interpretavx2<>+7920(SB)/8, $interpretavx2LessEqualAccNumber<>(SB)
+DATA interpretavx2<>+7928(SB)/8, $interpretavx2LessEqualAccVectors<>(SB)
+DATA interpretavx2<>+7936(SB)/8, $interpretavx2LessEqualAccNumbers<>(SB)
+DATA interpretavx2<>+8200(SB)/8, $interpretavx2LessEqualSlotAcc<>(SB)
+DATA interpretavx2<>+8208(SB)/8, $interpretavx2LessEqualNumberAcc<>(SB)
+DATA interpretavx2<>+8216(SB)/8, $interpretavx2LessEqualVectorsAcc<>(SB)
+DATA interpretavx2<>+8224(SB)/8, $interpretavx2LessEqualNumbersAcc<>(SB)
+DATA interpretavx2<>+8776(SB)/8, $interpretavx2EqualAccSlot<>(SB)
+DATA interpretavx2<>+8784(SB)/8, $interpretavx2EqualAccNumber<>(SB)
+DATA interpretavx2<>+8792(SB)/8, $interpretavx2EqualAccVectors<>(SB)
+DATA interpretavx2<>+8800(SB)/8, $interpretavx2EqualAccNumbers<>(SB)
+DATA interpretavx2<>+9064(SB)/8, $interpretavx2EqualSlotAcc<>(SB)
+DATA interpretavx2<>+9072(SB)/8, $interpretavx2EqualNumberAcc<>(SB)
+DATA interpretavx2<>+9080(SB)/8, $interpretavx2EqualVectorsAcc<>(SB)
+DATA interpretavx2<>+9088(SB)/8, $interpretavx2EqualNumbersAcc<>(SB)
+DATA interpretavx2<>+9640(SB)/8, $interpretavx2NotEqualAccSlot<>(SB)
+DATA interpretavx2<>+9648(SB)/8, $interpretavx2NotEqualAccNumber<>(SB)
+DATA interpretavx2<>+9656(SB)/8, $interpretavx2NotEqualAccVectors<>(SB)
+DATA interpretavx2<>+9664(SB)/8, $interpretavx2NotEqualAccNumbers<>(SB)
+DATA interpretavx2<>+9928(SB)/8, $interpretavx2NotEqualSlotAcc<>(SB)
+DATA interpretavx2<>+9936(SB)/8, $interpretavx2NotEqualNumberAcc<>(SB)
+DATA interpretavx2<>+9944(SB)/8, $interpretavx2NotEqualVectorsAcc<>(SB)
+DATA interpretavx2<>+9952(SB)/8, $interpretavx2NotEqualNumbersAcc<>(SB)
+DATA interpretavx2<>+10504(SB)/8, $interpretavx2WhereAccSlotSlot<>(SB)
+DATA interpretavx2<>+10512(SB)/8, $interpretavx2WhereAccNumberSlot<>(SB)
+DATA interpretavx2<>+10552(SB)/8, $interpretavx2WhereAccSlotNumber<>(SB)
+DATA interpretavx2<>+10560(SB)/8, $interpretavx2WhereAccNumberNumber<>(SB)
+DATA interpretavx2<>+10792(SB)/8, $interpretavx2WhereSlotAccSlot<>(SB)
+DATA interpretavx2<>+10800(SB)/8, $interpretavx2WhereNumberAccSlot<>(SB)
+DATA interpretavx2<>+10840(SB)/8, $interpretavx2WhereSlotAccNumber<>(SB)
+DATA interpretavx2<>+10848(SB)/8, $interpretavx2WhereNumberAccNumber<>(SB)
+DATA interpretavx2<>+11080(SB)/8, $interpretavx2WhereSlotSlotAcc<>(SB)
+DATA interpretavx2<>+11088(SB)/8, $interpretavx2WhereNumberSlotAcc<>(SB)
+DATA interpretavx2<>+11128(SB)/8, $interpretavx2WhereSlotNumberAcc<>(SB)
+DATA interpretavx2<>+11136(SB)/8, $interpretavx2WhereNumberNumberAcc<>(SB)
+DATA interpretavx2<>+11368(SB)/8, $interpretavx2ModAccSlot<>(SB)
+DATA interpretavx2<>+12232(SB)/8, $interpretavx2PowAccSlot<>(SB)
+DATA interpretavx2<>+13096(SB)/8, $interpretavx2Atan2AccSlot<>(SB)
+DATA interpretavx2<>+13960(SB)/8, $interpretavx2NegAcc<>(SB)
+DATA interpretavx2<>+14824(SB)/8, $interpretavx2AbsAcc<>(SB)
+DATA interpretavx2<>+15688(SB)/8, $interpretavx2SquareAcc<>(SB)
+DATA interpretavx2<>+16552(SB)/8, $interpretavx2SqrtAcc<>(SB)
+DATA interpretavx2<>+17416(SB)/8, $interpretavx2FloorAcc<>(SB)
+DATA interpretavx2<>+18280(SB)/8, $interpretavx2RoundAcc<>(SB)
+DATA interpretavx2<>+19144(SB)/8, $interpretavx2SignAcc<>(SB)
+DATA interpretavx2<>+20008(SB)/8, $interpretavx2ExpAcc<>(SB)
+DATA interpretavx2<>+20872(SB)/8, $interpretavx2DecayAcc<>(SB)
+DATA interpretavx2<>+21736(SB)/8, $interpretavx2LogAcc<>(SB)
+DATA interpretavx2<>+22600(SB)/8, $interpretavx2Log1pAcc<>(SB)
+DATA interpretavx2<>+23464(SB)/8, $interpretavx2SinAcc<>(SB)
+DATA interpretavx2<>+24328(SB)/8, $interpretavx2CosAcc<>(SB)
+DATA interpretavx2<>+25192(SB)/8, $interpretavx2TanhAcc<>(SB)
+DATA interpretavx2<>+26056(SB)/8, $interpretavx2SigmoidAcc<>(SB)
+DATA interpretavx2<>+26920(SB)/8, $interpretavx2SoftplusAcc<>(SB)
+DATA interpretavx2<>+27784(SB)/8, $interpretavx2ReLUAcc<>(SB)
+DATA interpretavx2<>+28648(SB)/8, $interpretavx2LeakyReLUAcc<>(SB)
+DATA interpretavx2<>+29512(SB)/8, $interpretavx2ELUAcc<>(SB)
+DATA interpretavx2<>+30376(SB)/8, $interpretavx2GELUAcc<>(SB)
+DATA interpretavx2<>+31240(SB)/8, $interpretavx2SiLUAcc<>(SB)
+DATA interpretavx2<>+32104(SB)/8, $interpretavx2StepAcc<>(SB)
+GLOBL interpretavx2<>(SB), RODATA|NOPTR, $32112
 
 DATA interpretFewavx2<>+0(SB)/8, $interpretFewavx2End<>(SB)
 DATA interpretFewavx2<>+8(SB)/8, $interpretFewavx2Begin<>(SB)
@@ -38614,137 +43013,187 @@ DATA interpretFewavx2<>+40(SB)/8, $interpretFewavx2LoadSlot<>(SB)
 DATA interpretFewavx2<>+48(SB)/8, $interpretFewavx2LoadNumber<>(SB)
 DATA interpretFewavx2<>+56(SB)/8, $interpretFewavx2LoadVectors<>(SB)
 DATA interpretFewavx2<>+64(SB)/8, $interpretFewavx2LoadNumbers<>(SB)
-DATA interpretFewavx2<>+72(SB)/8, $interpretFewavx2StoreSlot<>(SB)
-DATA interpretFewavx2<>+88(SB)/8, $interpretFewavx2StoreVectors<>(SB)
-DATA interpretFewavx2<>+96(SB)/8, $interpretFewavx2StoreNumbers<>(SB)
-DATA interpretFewavx2<>+488(SB)/8, $interpretFewavx2AddAccSlot<>(SB)
-DATA interpretFewavx2<>+496(SB)/8, $interpretFewavx2AddAccNumber<>(SB)
-DATA interpretFewavx2<>+504(SB)/8, $interpretFewavx2AddAccVectors<>(SB)
-DATA interpretFewavx2<>+512(SB)/8, $interpretFewavx2AddAccNumbers<>(SB)
-DATA interpretFewavx2<>+616(SB)/8, $interpretFewavx2AddSlotAcc<>(SB)
-DATA interpretFewavx2<>+624(SB)/8, $interpretFewavx2AddNumberAcc<>(SB)
-DATA interpretFewavx2<>+632(SB)/8, $interpretFewavx2AddVectorsAcc<>(SB)
-DATA interpretFewavx2<>+640(SB)/8, $interpretFewavx2AddNumbersAcc<>(SB)
-DATA interpretFewavx2<>+872(SB)/8, $interpretFewavx2SubAccSlot<>(SB)
-DATA interpretFewavx2<>+880(SB)/8, $interpretFewavx2SubAccNumber<>(SB)
-DATA interpretFewavx2<>+888(SB)/8, $interpretFewavx2SubAccVectors<>(SB)
-DATA interpretFewavx2<>+896(SB)/8, $interpretFewavx2SubAccNumbers<>(SB)
-DATA interpretFewavx2<>+1000(SB)/8, $interpretFewavx2SubSlotAcc<>(SB)
-DATA interpretFewavx2<>+1008(SB)/8, $interpretFewavx2SubNumberAcc<>(SB)
-DATA interpretFewavx2<>+1016(SB)/8, $interpretFewavx2SubVectorsAcc<>(SB)
-DATA interpretFewavx2<>+1024(SB)/8, $interpretFewavx2SubNumbersAcc<>(SB)
-DATA interpretFewavx2<>+1256(SB)/8, $interpretFewavx2MulAccSlot<>(SB)
-DATA interpretFewavx2<>+1264(SB)/8, $interpretFewavx2MulAccNumber<>(SB)
-DATA interpretFewavx2<>+1272(SB)/8, $interpretFewavx2MulAccVectors<>(SB)
-DATA interpretFewavx2<>+1280(SB)/8, $interpretFewavx2MulAccNumbers<>(SB)
-DATA interpretFewavx2<>+1384(SB)/8, $interpretFewavx2MulSlotAcc<>(SB)
-DATA interpretFewavx2<>+1392(SB)/8, $interpretFewavx2MulNumberAcc<>(SB)
-DATA interpretFewavx2<>+1400(SB)/8, $interpretFewavx2MulVectorsAcc<>(SB)
-DATA interpretFewavx2<>+1408(SB)/8, $interpretFewavx2MulNumbersAcc<>(SB)
-DATA interpretFewavx2<>+1640(SB)/8, $interpretFewavx2DivAccSlot<>(SB)
-DATA interpretFewavx2<>+1648(SB)/8, $interpretFewavx2DivAccNumber<>(SB)
-DATA interpretFewavx2<>+1656(SB)/8, $interpretFewavx2DivAccVectors<>(SB)
-DATA interpretFewavx2<>+1664(SB)/8, $interpretFewavx2DivAccNumbers<>(SB)
-DATA interpretFewavx2<>+1768(SB)/8, $interpretFewavx2DivSlotAcc<>(SB)
-DATA interpretFewavx2<>+1776(SB)/8, $interpretFewavx2DivNumberAcc<>(SB)
-DATA interpretFewavx2<>+1784(SB)/8, $interpretFewavx2DivVectorsAcc<>(SB)
-DATA interpretFewavx2<>+1792(SB)/8, $interpretFewavx2DivNumbersAcc<>(SB)
-DATA interpretFewavx2<>+2024(SB)/8, $interpretFewavx2MulAddAccSlotSlot<>(SB)
-DATA interpretFewavx2<>+2032(SB)/8, $interpretFewavx2MulAddAccNumberSlot<>(SB)
-DATA interpretFewavx2<>+2056(SB)/8, $interpretFewavx2MulAddAccSlotNumber<>(SB)
-DATA interpretFewavx2<>+2064(SB)/8, $interpretFewavx2MulAddAccNumberNumber<>(SB)
-DATA interpretFewavx2<>+2152(SB)/8, $interpretFewavx2MulAddSlotAccSlot<>(SB)
-DATA interpretFewavx2<>+2160(SB)/8, $interpretFewavx2MulAddNumberAccSlot<>(SB)
-DATA interpretFewavx2<>+2184(SB)/8, $interpretFewavx2MulAddSlotAccNumber<>(SB)
-DATA interpretFewavx2<>+2192(SB)/8, $interpretFewavx2MulAddNumberAccNumber<>(SB)
-DATA interpretFewavx2<>+2280(SB)/8, $interpretFewavx2MulAddSlotSlotAcc<>(SB)
-DATA interpretFewavx2<>+2288(SB)/8, $interpretFewavx2MulAddNumberSlotAcc<>(SB)
-DATA interpretFewavx2<>+2312(SB)/8, $interpretFewavx2MulAddSlotNumberAcc<>(SB)
-DATA interpretFewavx2<>+2320(SB)/8, $interpretFewavx2MulAddNumberNumberAcc<>(SB)
-DATA interpretFewavx2<>+2360(SB)/8, $interpretFewavx2MulAddVectorsVectorsAcc<>(SB)
-DATA interpretFewavx2<>+2408(SB)/8, $interpretFewavx2MaxAccSlot<>(SB)
-DATA interpretFewavx2<>+2416(SB)/8, $interpretFewavx2MaxAccNumber<>(SB)
-DATA interpretFewavx2<>+2424(SB)/8, $interpretFewavx2MaxAccVectors<>(SB)
-DATA interpretFewavx2<>+2432(SB)/8, $interpretFewavx2MaxAccNumbers<>(SB)
-DATA interpretFewavx2<>+2536(SB)/8, $interpretFewavx2MaxSlotAcc<>(SB)
-DATA interpretFewavx2<>+2544(SB)/8, $interpretFewavx2MaxNumberAcc<>(SB)
-DATA interpretFewavx2<>+2552(SB)/8, $interpretFewavx2MaxVectorsAcc<>(SB)
-DATA interpretFewavx2<>+2560(SB)/8, $interpretFewavx2MaxNumbersAcc<>(SB)
-DATA interpretFewavx2<>+2792(SB)/8, $interpretFewavx2MinAccSlot<>(SB)
-DATA interpretFewavx2<>+2800(SB)/8, $interpretFewavx2MinAccNumber<>(SB)
-DATA interpretFewavx2<>+2808(SB)/8, $interpretFewavx2MinAccVectors<>(SB)
-DATA interpretFewavx2<>+2816(SB)/8, $interpretFewavx2MinAccNumbers<>(SB)
-DATA interpretFewavx2<>+2920(SB)/8, $interpretFewavx2MinSlotAcc<>(SB)
-DATA interpretFewavx2<>+2928(SB)/8, $interpretFewavx2MinNumberAcc<>(SB)
-DATA interpretFewavx2<>+2936(SB)/8, $interpretFewavx2MinVectorsAcc<>(SB)
-DATA interpretFewavx2<>+2944(SB)/8, $interpretFewavx2MinNumbersAcc<>(SB)
-DATA interpretFewavx2<>+3176(SB)/8, $interpretFewavx2LessAccSlot<>(SB)
-DATA interpretFewavx2<>+3184(SB)/8, $interpretFewavx2LessAccNumber<>(SB)
-DATA interpretFewavx2<>+3192(SB)/8, $interpretFewavx2LessAccVectors<>(SB)
-DATA interpretFewavx2<>+3200(SB)/8, $interpretFewavx2LessAccNumbers<>(SB)
-DATA interpretFewavx2<>+3304(SB)/8, $interpretFewavx2LessSlotAcc<>(SB)
-DATA interpretFewavx2<>+3312(SB)/8, $interpretFewavx2LessNumberAcc<>(SB)
-DATA interpretFewavx2<>+3320(SB)/8, $interpretFewavx2LessVectorsAcc<>(SB)
-DATA interpretFewavx2<>+3328(SB)/8, $interpretFewavx2LessNumbersAcc<>(SB)
-DATA interpretFewavx2<>+3560(SB)/8, $interpretFewavx2LessEqualAccSlot<>(SB)
-DATA interpretFewavx2<>+3568(SB)/8, $interpretFewavx2LessEqualAccNumber<>(SB)
-DATA interpretFewavx2<>+3576(SB)/8, $interpretFewavx2LessEqualAccVectors<>(SB)
-DATA interpretFewavx2<>+3584(SB)/8, $interpretFewavx2LessEqualAccNumbers<>(SB)
-DATA interpretFewavx2<>+3688(SB)/8, $interpretFewavx2LessEqualSlotAcc<>(SB)
-DATA interpretFewavx2<>+3696(SB)/8, $interpretFewavx2LessEqualNumberAcc<>(SB)
-DATA interpretFewavx2<>+3704(SB)/8, $interpretFewavx2LessEqualVectorsAcc<>(SB)
-DATA interpretFewavx2<>+3712(SB)/8, $interpretFewavx2LessEqualNumbersAcc<>(SB)
-DATA interpretFewavx2<>+3944(SB)/8, $interpretFewavx2EqualAccSlot<>(SB)
-DATA interpretFewavx2<>+3952(SB)/8, $interpretFewavx2EqualAccNumber<>(SB)
-DATA interpretFewavx2<>+3960(SB)/8, $interpretFewavx2EqualAccVectors<>(SB)
-DATA interpretFewavx2<>+3968(SB)/8, $interpretFewavx2EqualAccNumbers<>(SB)
-DATA interpretFewavx2<>+4072(SB)/8, $interpretFewavx2EqualSlotAcc<>(SB)
-DATA interpretFewavx2<>+4080(SB)/8, $interpretFewavx2EqualNumberAcc<>(SB)
-DATA interpretFewavx2<>+4088(SB)/8, $interpretFewavx2EqualVectorsAcc<>(SB)
-DATA interpretFewavx2<>+4096(SB)/8, $interpretFewavx2EqualNumbersAcc<>(SB)
-DATA interpretFewavx2<>+4328(SB)/8, $interpretFewavx2NotEqualAccSlot<>(SB)
-DATA interpretFewavx2<>+4336(SB)/8, $interpretFewavx2NotEqualAccNumber<>(SB)
-DATA interpretFewavx2<>+4344(SB)/8, $interpretFewavx2NotEqualAccVectors<>(SB)
-DATA interpretFewavx2<>+4352(SB)/8, $interpretFewavx2NotEqualAccNumbers<>(SB)
-DATA interpretFewavx2<>+4456(SB)/8, $interpretFewavx2NotEqualSlotAcc<>(SB)
-DATA interpretFewavx2<>+4464(SB)/8, $interpretFewavx2NotEqualNumberAcc<>(SB)
-DATA interpretFewavx2<>+4472(SB)/8, $interpretFewavx2NotEqualVectorsAcc<>(SB)
-DATA interpretFewavx2<>+4480(SB)/8, $interpretFewavx2NotEqualNumbersAcc<>(SB)
-DATA interpretFewavx2<>+4712(SB)/8, $interpretFewavx2WhereAccSlotSlot<>(SB)
-DATA interpretFewavx2<>+4720(SB)/8, $interpretFewavx2WhereAccNumberSlot<>(SB)
-DATA interpretFewavx2<>+4744(SB)/8, $interpretFewavx2WhereAccSlotNumber<>(SB)
-DATA interpretFewavx2<>+4752(SB)/8, $interpretFewavx2WhereAccNumberNumber<>(SB)
-DATA interpretFewavx2<>+4840(SB)/8, $interpretFewavx2WhereSlotAccSlot<>(SB)
-DATA interpretFewavx2<>+4848(SB)/8, $interpretFewavx2WhereNumberAccSlot<>(SB)
-DATA interpretFewavx2<>+4872(SB)/8, $interpretFewavx2WhereSlotAccNumber<>(SB)
-DATA interpretFewavx2<>+4880(SB)/8, $interpretFewavx2WhereNumberAccNumber<>(SB)
-DATA interpretFewavx2<>+4968(SB)/8, $interpretFewavx2WhereSlotSlotAcc<>(SB)
-DATA interpretFewavx2<>+4976(SB)/8, $interpretFewavx2WhereNumberSlotAcc<>(SB)
-DATA interpretFewavx2<>+5000(SB)/8, $interpretFewavx2WhereSlotNumberAcc<>(SB)
-DATA interpretFewavx2<>+5008(SB)/8, $interpretFewavx2WhereNumberNumberAcc<>(SB)
-DATA interpretFewavx2<>+5096(SB)/8, $interpretFewavx2ModAccSlot<>(SB)
-DATA interpretFewavx2<>+5480(SB)/8, $interpretFewavx2PowAccSlot<>(SB)
-DATA interpretFewavx2<>+5864(SB)/8, $interpretFewavx2Atan2AccSlot<>(SB)
-DATA interpretFewavx2<>+6248(SB)/8, $interpretFewavx2NegAcc<>(SB)
-DATA interpretFewavx2<>+6632(SB)/8, $interpretFewavx2AbsAcc<>(SB)
-DATA interpretFewavx2<>+7016(SB)/8, $interpretFewavx2SquareAcc<>(SB)
-DATA interpretFewavx2<>+7400(SB)/8, $interpretFewavx2SqrtAcc<>(SB)
-DATA interpretFewavx2<>+7784(SB)/8, $interpretFewavx2FloorAcc<>(SB)
-DATA interpretFewavx2<>+8168(SB)/8, $interpretFewavx2RoundAcc<>(SB)
-DATA interpretFewavx2<>+8552(SB)/8, $interpretFewavx2SignAcc<>(SB)
-DATA interpretFewavx2<>+8936(SB)/8, $interpretFewavx2ExpAcc<>(SB)
-DATA interpretFewavx2<>+9320(SB)/8, $interpretFewavx2DecayAcc<>(SB)
-DATA interpretFewavx2<>+9704(SB)/8, $interpretFewavx2LogAcc<>(SB)
-DATA interpretFewavx2<>+10088(SB)/8, $interpretFewavx2Log1pAcc<>(SB)
-DATA interpretFewavx2<>+10472(SB)/8, $interpretFewavx2SinAcc<>(SB)
-DATA interpretFewavx2<>+10856(SB)/8, $interpretFewavx2CosAcc<>(SB)
-DATA interpretFewavx2<>+11240(SB)/8, $interpretFewavx2TanhAcc<>(SB)
-DATA interpretFewavx2<>+11624(SB)/8, $interpretFewavx2SigmoidAcc<>(SB)
-DATA interpretFewavx2<>+12008(SB)/8, $interpretFewavx2SoftplusAcc<>(SB)
-DATA interpretFewavx2<>+12392(SB)/8, $interpretFewavx2ReLUAcc<>(SB)
-DATA interpretFewavx2<>+12776(SB)/8, $interpretFewavx2LeakyReLUAcc<>(SB)
-DATA interpretFewavx2<>+13160(SB)/8, $interpretFewavx2ELUAcc<>(SB)
-DATA interpretFewavx2<>+13544(SB)/8, $interpretFewavx2GELUAcc<>(SB)
-DATA interpretFewavx2<>+13928(SB)/8, $interpretFewavx2SiLUAcc<>(SB)
-DATA interpretFewavx2<>+14312(SB)/8, $interpretFewavx2StepAcc<>(SB)
-GLOBL interpretFewavx2<>(SB), RODATA|NOPTR, $14320
+DATA interpretFewavx2<>+88(SB)/8, $interpretFewavx2StoreSlot<>(SB)
+DATA interpretFewavx2<>+104(SB)/8, $interpretFewavx2StoreVectors<>(SB)
+DATA interpretFewavx2<>+112(SB)/8, $interpretFewavx2StoreNumbers<>(SB)
+DATA interpretFewavx2<>+1000(SB)/8, $interpretFewavx2AddAccSlot<>(SB)
+DATA interpretFewavx2<>+1008(SB)/8, $interpretFewavx2AddAccNumber<>(SB)
+DATA interpretFewavx2<>+1016(SB)/8, $interpretFewavx2AddAccVectors<>(SB)
+DATA interpretFewavx2<>+1024(SB)/8, $interpretFewavx2AddAccNumbers<>(SB)
+DATA interpretFewavx2<>+1288(SB)/8, $interpretFewavx2AddSlotAcc<>(SB)
+DATA interpretFewavx2<>+1296(SB)/8, $interpretFewavx2AddNumberAcc<>(SB)
+DATA interpretFewavx2<>+1304(SB)/8, $interpretFewavx2AddVectorsAcc<>(SB)
+DATA interpretFewavx2<>+1312(SB)/8, $interpretFewavx2AddNumbersAcc<>(SB)
+DATA interpretFewavx2<>+1576(SB)/8, $interpretFewavx2AddSlotSlot<>(SB)
+DATA interpretFewavx2<>+1584(SB)/8, $interpretFewavx2AddNumberSlot<>(SB)
+DATA interpretFewavx2<>+1592(SB)/8, $interpretFewavx2AddVectorsSlot<>(SB)
+DATA interpretFewavx2<>+1624(SB)/8, $interpretFewavx2AddSlotNumber<>(SB)
+DATA interpretFewavx2<>+1632(SB)/8, $interpretFewavx2AddNumberNumber<>(SB)
+DATA interpretFewavx2<>+1640(SB)/8, $interpretFewavx2AddVectorsNumber<>(SB)
+DATA interpretFewavx2<>+1672(SB)/8, $interpretFewavx2AddSlotVectors<>(SB)
+DATA interpretFewavx2<>+1680(SB)/8, $interpretFewavx2AddNumberVectors<>(SB)
+DATA interpretFewavx2<>+1688(SB)/8, $interpretFewavx2AddVectorsVectors<>(SB)
+DATA interpretFewavx2<>+1864(SB)/8, $interpretFewavx2SubAccSlot<>(SB)
+DATA interpretFewavx2<>+1872(SB)/8, $interpretFewavx2SubAccNumber<>(SB)
+DATA interpretFewavx2<>+1880(SB)/8, $interpretFewavx2SubAccVectors<>(SB)
+DATA interpretFewavx2<>+1888(SB)/8, $interpretFewavx2SubAccNumbers<>(SB)
+DATA interpretFewavx2<>+2152(SB)/8, $interpretFewavx2SubSlotAcc<>(SB)
+DATA interpretFewavx2<>+2160(SB)/8, $interpretFewavx2SubNumberAcc<>(SB)
+DATA interpretFewavx2<>+2168(SB)/8, $interpretFewavx2SubVectorsAcc<>(SB)
+DATA interpretFewavx2<>+2176(SB)/8, $interpretFewavx2SubNumbersAcc<>(SB)
+DATA interpretFewavx2<>+2440(SB)/8, $interpretFewavx2SubSlotSlot<>(SB)
+DATA interpretFewavx2<>+2448(SB)/8, $interpretFewavx2SubNumberSlot<>(SB)
+DATA interpretFewavx2<>+2456(SB)/8, $interpretFewavx2SubVectorsSlot<>(SB)
+DATA interpretFewavx2<>+2488(SB)/8, $interpretFewavx2SubSlotNumber<>(SB)
+DATA interpretFewavx2<>+2496(SB)/8, $interpretFewavx2SubNumberNumber<>(SB)
+DATA interpretFewavx2<>+2504(SB)/8, $interpretFewavx2SubVectorsNumber<>(SB)
+DATA interpretFewavx2<>+2536(SB)/8, $interpretFewavx2SubSlotVectors<>(SB)
+DATA interpretFewavx2<>+2544(SB)/8, $interpretFewavx2SubNumberVectors<>(SB)
+DATA interpretFewavx2<>+2552(SB)/8, $interpretFewavx2SubVectorsVectors<>(SB)
+DATA interpretFewavx2<>+2728(SB)/8, $interpretFewavx2MulAccSlot<>(SB)
+DATA interpretFewavx2<>+2736(SB)/8, $interpretFewavx2MulAccNumber<>(SB)
+DATA interpretFewavx2<>+2744(SB)/8, $interpretFewavx2MulAccVectors<>(SB)
+DATA interpretFewavx2<>+2752(SB)/8, $interpretFewavx2MulAccNumbers<>(SB)
+DATA interpretFewavx2<>+3016(SB)/8, $interpretFewavx2MulSlotAcc<>(SB)
+DATA interpretFewavx2<>+3024(SB)/8, $interpretFewavx2MulNumberAcc<>(SB)
+DATA interpretFewavx2<>+3032(SB)/8, $interpretFewavx2MulVectorsAcc<>(SB)
+DATA interpretFewavx2<>+3040(SB)/8, $interpretFewavx2MulNumbersAcc<>(SB)
+DATA interpretFewavx2<>+3304(SB)/8, $interpretFewavx2MulSlotSlot<>(SB)
+DATA interpretFewavx2<>+3312(SB)/8, $interpretFewavx2MulNumberSlot<>(SB)
+DATA interpretFewavx2<>+3320(SB)/8, $interpretFewavx2MulVectorsSlot<>(SB)
+DATA interpretFewavx2<>+3352(SB)/8, $interpretFewavx2MulSlotNumber<>(SB)
+DATA interpretFewavx2<>+3360(SB)/8, $interpretFewavx2MulNumberNumber<>(SB)
+DATA interpretFewavx2<>+3368(SB)/8, $interpretFewavx2MulVectorsNumber<>(SB)
+DATA interpretFewavx2<>+3400(SB)/8, $interpretFewavx2MulSlotVectors<>(SB)
+DATA interpretFewavx2<>+3408(SB)/8, $interpretFewavx2MulNumberVectors<>(SB)
+DATA interpretFewavx2<>+3416(SB)/8, $interpretFewavx2MulVectorsVectors<>(SB)
+DATA interpretFewavx2<>+3592(SB)/8, $interpretFewavx2DivAccSlot<>(SB)
+DATA interpretFewavx2<>+3600(SB)/8, $interpretFewavx2DivAccNumber<>(SB)
+DATA interpretFewavx2<>+3608(SB)/8, $interpretFewavx2DivAccVectors<>(SB)
+DATA interpretFewavx2<>+3616(SB)/8, $interpretFewavx2DivAccNumbers<>(SB)
+DATA interpretFewavx2<>+3880(SB)/8, $interpretFewavx2DivSlotAcc<>(SB)
+DATA interpretFewavx2<>+3888(SB)/8, $interpretFewavx2DivNumberAcc<>(SB)
+DATA interpretFewavx2<>+3896(SB)/8, $interpretFewavx2DivVectorsAcc<>(SB)
+DATA interpretFewavx2<>+3904(SB)/8, $interpretFewavx2DivNumbersAcc<>(SB)
+DATA interpretFewavx2<>+4168(SB)/8, $interpretFewavx2DivSlotSlot<>(SB)
+DATA interpretFewavx2<>+4176(SB)/8, $interpretFewavx2DivNumberSlot<>(SB)
+DATA interpretFewavx2<>+4184(SB)/8, $interpretFewavx2DivVectorsSlot<>(SB)
+DATA interpretFewavx2<>+4216(SB)/8, $interpretFewavx2DivSlotNumber<>(SB)
+DATA interpretFewavx2<>+4224(SB)/8, $interpretFewavx2DivNumberNumber<>(SB)
+DATA interpretFewavx2<>+4232(SB)/8, $interpretFewavx2DivVectorsNumber<>(SB)
+DATA interpretFewavx2<>+4264(SB)/8, $interpretFewavx2DivSlotVectors<>(SB)
+DATA interpretFewavx2<>+4272(SB)/8, $interpretFewavx2DivNumberVectors<>(SB)
+DATA interpretFewavx2<>+4280(SB)/8, $interpretFewavx2DivVectorsVectors<>(SB)
+DATA interpretFewavx2<>+4456(SB)/8, $interpretFewavx2MulAddAccSlotSlot<>(SB)
+DATA interpretFewavx2<>+4464(SB)/8, $interpretFewavx2MulAddAccNumberSlot<>(SB)
+DATA interpretFewavx2<>+4472(SB)/8, $interpretFewavx2MulAddAccVectorsSlot<>(SB)
+DATA interpretFewavx2<>+4504(SB)/8, $interpretFewavx2MulAddAccSlotNumber<>(SB)
+DATA interpretFewavx2<>+4512(SB)/8, $interpretFewavx2MulAddAccNumberNumber<>(SB)
+DATA interpretFewavx2<>+4520(SB)/8, $interpretFewavx2MulAddAccVectorsNumber<>(SB)
+DATA interpretFewavx2<>+4552(SB)/8, $interpretFewavx2MulAddAccSlotVectors<>(SB)
+DATA interpretFewavx2<>+4560(SB)/8, $interpretFewavx2MulAddAccNumberVectors<>(SB)
+DATA interpretFewavx2<>+4568(SB)/8, $interpretFewavx2MulAddAccVectorsVectors<>(SB)
+DATA interpretFewavx2<>+4744(SB)/8, $interpretFewavx2MulAddSlotAccSlot<>(SB)
+DATA interpretFewavx2<>+4752(SB)/8, $interpretFewavx2MulAddNumberAccSlot<>(SB)
+DATA interpretFewavx2<>+4760(SB)/8, $interpretFewavx2MulAddVectorsAccSlot<>(SB)
+DATA interpretFewavx2<>+4792(SB)/8, $interpretFewavx2MulAddSlotAccNumber<>(SB)
+DATA interpretFewavx2<>+4800(SB)/8, $interpretFewavx2MulAddNumberAccNumber<>(SB)
+DATA interpretFewavx2<>+4808(SB)/8, $interpretFewavx2MulAddVectorsAccNumber<>(SB)
+DATA interpretFewavx2<>+4840(SB)/8, $interpretFewavx2MulAddSlotAccVectors<>(SB)
+DATA interpretFewavx2<>+4848(SB)/8, $interpretFewavx2MulAddNumberAccVectors<>(SB)
+DATA interpretFewavx2<>+4856(SB)/8, $interpretFewavx2MulAddVectorsAccVectors<>(SB)
+DATA interpretFewavx2<>+5032(SB)/8, $interpretFewavx2MulAddSlotSlotAcc<>(SB)
+DATA interpretFewavx2<>+5040(SB)/8, $interpretFewavx2MulAddNumberSlotAcc<>(SB)
+DATA interpretFewavx2<>+5048(SB)/8, $interpretFewavx2MulAddVectorsSlotAcc<>(SB)
+DATA interpretFewavx2<>+5080(SB)/8, $interpretFewavx2MulAddSlotNumberAcc<>(SB)
+DATA interpretFewavx2<>+5088(SB)/8, $interpretFewavx2MulAddNumberNumberAcc<>(SB)
+DATA interpretFewavx2<>+5096(SB)/8, $interpretFewavx2MulAddVectorsNumberAcc<>(SB)
+DATA interpretFewavx2<>+5128(SB)/8, $interpretFewavx2MulAddSlotVectorsAcc<>(SB)
+DATA interpretFewavx2<>+5136(SB)/8, $interpretFewavx2MulAddNumberVectorsAcc<>(SB)
+DATA interpretFewavx2<>+5144(SB)/8, $interpretFewavx2MulAddVectorsVectorsAcc<>(SB)
+DATA interpretFewavx2<>+5320(SB)/8, $interpretFewavx2MaxAccSlot<>(SB)
+DATA interpretFewavx2<>+5328(SB)/8, $interpretFewavx2MaxAccNumber<>(SB)
+DATA interpretFewavx2<>+5336(SB)/8, $interpretFewavx2MaxAccVectors<>(SB)
+DATA interpretFewavx2<>+5344(SB)/8, $interpretFewavx2MaxAccNumbers<>(SB)
+DATA interpretFewavx2<>+5608(SB)/8, $interpretFewavx2MaxSlotAcc<>(SB)
+DATA interpretFewavx2<>+5616(SB)/8, $interpretFewavx2MaxNumberAcc<>(SB)
+DATA interpretFewavx2<>+5624(SB)/8, $interpretFewavx2MaxVectorsAcc<>(SB)
+DATA interpretFewavx2<>+5632(SB)/8, $interpretFewavx2MaxNumbersAcc<>(SB)
+DATA interpretFewavx2<>+6184(SB)/8, $interpretFewavx2MinAccSlot<>(SB)
+DATA interpretFewavx2<>+6192(SB)/8, $interpretFewavx2MinAccNumber<>(SB)
+DATA interpretFewavx2<>+6200(SB)/8, $interpretFewavx2MinAccVectors<>(SB)
+DATA interpretFewavx2<>+6208(SB)/8, $interpretFewavx2MinAccNumbers<>(SB)
+DATA interpretFewavx2<>+6472(SB)/8, $interpretFewavx2MinSlotAcc<>(SB)
+DATA interpretFewavx2<>+6480(SB)/8, $interpretFewavx2MinNumberAcc<>(SB)
+DATA interpretFewavx2<>+6488(SB)/8, $interpretFewavx2MinVectorsAcc<>(SB)
+DATA interpretFewavx2<>+6496(SB)/8, $interpretFewavx2MinNumbersAcc<>(SB)
+DATA interpretFewavx2<>+7048(SB)/8, $interpretFewavx2LessAccSlot<>(SB)
+DATA interpretFewavx2<>+7056(SB)/8, $interpretFewavx2LessAccNumber<>(SB)
+DATA interpretFewavx2<>+7064(SB)/8, $interpretFewavx2LessAccVectors<>(SB)
+DATA interpretFewavx2<>+7072(SB)/8, $interpretFewavx2LessAccNumbers<>(SB)
+DATA interpretFewavx2<>+7336(SB)/8, $interpretFewavx2LessSlotAcc<>(SB)
+DATA interpretFewavx2<>+7344(SB)/8, $interpretFewavx2LessNumberAcc<>(SB)
+DATA interpretFewavx2<>+7352(SB)/8, $interpretFewavx2LessVectorsAcc<>(SB)
+DATA interpretFewavx2<>+7360(SB)/8, $interpretFewavx2LessNumbersAcc<>(SB)
+DATA interpretFewavx2<>+7912(SB)/8, $interpretFewavx2LessEqualAccSlot<>(SB)
+DATA interpretFewavx2<>+7920(SB)/8, $interpretFewavx2LessEqualAccNumber<>(SB)
+DATA interpretFewavx2<>+7928(SB)/8, $interpretFewavx2LessEqualAccVectors<>(SB)
+DATA interpretFewavx2<>+7936(SB)/8, $interpretFewavx2LessEqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+8200(SB)/8, $interpretFewavx2LessEqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+8208(SB)/8, $interpretFewavx2LessEqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+8216(SB)/8, $interpretFewavx2LessEqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+8224(SB)/8, $interpretFewavx2LessEqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+8776(SB)/8, $interpretFewavx2EqualAccSlot<>(SB)
+DATA interpretFewavx2<>+8784(SB)/8, $interpretFewavx2EqualAccNumber<>(SB)
+DATA interpretFewavx2<>+8792(SB)/8, $interpretFewavx2EqualAccVectors<>(SB)
+DATA interpretFewavx2<>+8800(SB)/8, $interpretFewavx2EqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+9064(SB)/8, $interpretFewavx2EqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+9072(SB)/8, $interpretFewavx2EqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+9080(SB)/8, $interpretFewavx2EqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+9088(SB)/8, $interpretFewavx2EqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+9640(SB)/8, $interpretFewavx2NotEqualAccSlot<>(SB)
+DATA interpretFewavx2<>+9648(SB)/8, $interpretFewavx2NotEqualAccNumber<>(SB)
+DATA interpretFewavx2<>+9656(SB)/8, $interpretFewavx2NotEqualAccVectors<>(SB)
+DATA interpretFewavx2<>+9664(SB)/8, $interpretFewavx2NotEqualAccNumbers<>(SB)
+DATA interpretFewavx2<>+9928(SB)/8, $interpretFewavx2NotEqualSlotAcc<>(SB)
+DATA interpretFewavx2<>+9936(SB)/8, $interpretFewavx2NotEqualNumberAcc<>(SB)
+DATA interpretFewavx2<>+9944(SB)/8, $interpretFewavx2NotEqualVectorsAcc<>(SB)
+DATA interpretFewavx2<>+9952(SB)/8, $interpretFewavx2NotEqualNumbersAcc<>(SB)
+DATA interpretFewavx2<>+10504(SB)/8, $interpretFewavx2WhereAccSlotSlot<>(SB)
+DATA interpretFewavx2<>+10512(SB)/8, $interpretFewavx2WhereAccNumberSlot<>(SB)
+DATA interpretFewavx2<>+10552(SB)/8, $interpretFewavx2WhereAccSlotNumber<>(SB)
+DATA interpretFewavx2<>+10560(SB)/8, $interpretFewavx2WhereAccNumberNumber<>(SB)
+DATA interpretFewavx2<>+10792(SB)/8, $interpretFewavx2WhereSlotAccSlot<>(SB)
+DATA interpretFewavx2<>+10800(SB)/8, $interpretFewavx2WhereNumberAccSlot<>(SB)
+DATA interpretFewavx2<>+10840(SB)/8, $interpretFewavx2WhereSlotAccNumber<>(SB)
+DATA interpretFewavx2<>+10848(SB)/8, $interpretFewavx2WhereNumberAccNumber<>(SB)
+DATA interpretFewavx2<>+11080(SB)/8, $interpretFewavx2WhereSlotSlotAcc<>(SB)
+DATA interpretFewavx2<>+11088(SB)/8, $interpretFewavx2WhereNumberSlotAcc<>(SB)
+DATA interpretFewavx2<>+11128(SB)/8, $interpretFewavx2WhereSlotNumberAcc<>(SB)
+DATA interpretFewavx2<>+11136(SB)/8, $interpretFewavx2WhereNumberNumberAcc<>(SB)
+DATA interpretFewavx2<>+11368(SB)/8, $interpretFewavx2ModAccSlot<>(SB)
+DATA interpretFewavx2<>+12232(SB)/8, $interpretFewavx2PowAccSlot<>(SB)
+DATA interpretFewavx2<>+13096(SB)/8, $interpretFewavx2Atan2AccSlot<>(SB)
+DATA interpretFewavx2<>+13960(SB)/8, $interpretFewavx2NegAcc<>(SB)
+DATA interpretFewavx2<>+14824(SB)/8, $interpretFewavx2AbsAcc<>(SB)
+DATA interpretFewavx2<>+15688(SB)/8, $interpretFewavx2SquareAcc<>(SB)
+DATA interpretFewavx2<>+16552(SB)/8, $interpretFewavx2SqrtAcc<>(SB)
+DATA interpretFewavx2<>+17416(SB)/8, $interpretFewavx2FloorAcc<>(SB)
+DATA interpretFewavx2<>+18280(SB)/8, $interpretFewavx2RoundAcc<>(SB)
+DATA interpretFewavx2<>+19144(SB)/8, $interpretFewavx2SignAcc<>(SB)
+DATA interpretFewavx2<>+20008(SB)/8, $interpretFewavx2ExpAcc<>(SB)
+DATA interpretFewavx2<>+20872(SB)/8, $interpretFewavx2DecayAcc<>(SB)
+DATA interpretFewavx2<>+21736(SB)/8, $interpretFewavx2LogAcc<>(SB)
+DATA interpretFewavx2<>+22600(SB)/8, $interpretFewavx2Log1pAcc<>(SB)
+DATA interpretFewavx2<>+23464(SB)/8, $interpretFewavx2SinAcc<>(SB)
+DATA interpretFewavx2<>+24328(SB)/8, $interpretFewavx2CosAcc<>(SB)
+DATA interpretFewavx2<>+25192(SB)/8, $interpretFewavx2TanhAcc<>(SB)
+DATA interpretFewavx2<>+26056(SB)/8, $interpretFewavx2SigmoidAcc<>(SB)
+DATA interpretFewavx2<>+26920(SB)/8, $interpretFewavx2SoftplusAcc<>(SB)
+DATA interpretFewavx2<>+27784(SB)/8, $interpretFewavx2ReLUAcc<>(SB)
+DATA interpretFewavx2<>+28648(SB)/8, $interpretFewavx2LeakyReLUAcc<>(SB)
+DATA interpretFewavx2<>+29512(SB)/8, $interpretFewavx2ELUAcc<>(SB)
+DATA interpretFewavx2<>+30376(SB)/8, $interpretFewavx2GELUAcc<>(SB)
+DATA interpretFewavx2<>+31240(SB)/8, $interpretFewavx2SiLUAcc<>(SB)
+DATA interpretFewavx2<>+32104(SB)/8, $interpretFewavx2StepAcc<>(SB)
+GLOBL interpretFewavx2<>(SB), RODATA|NOPTR, $32112

@@ -6,8 +6,9 @@ import "github.com/nograd-go/nograd/internal/engine/scalar"
 
 func avx512() *Set {
 	return &Set{
-		Name:  "avx512",
-		Lanes: 16,
+		Name:      "avx512",
+		Lanes:     16,
+		Registers: 2,
 		Blocks: []Block{
 			{1, 1, false, mac1x1AVX512},
 			{2, 1, false, mac2x1AVX512},

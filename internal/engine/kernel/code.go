@@ -20,6 +20,7 @@ func (c *Code) add(opcode int, operands ...Operand) {
 		switch o.Kind {
 		case Slot:
 			*c = append(*c, int32(o.Offset))
+		case RegisterA, RegisterB:
 		case Number:
 			*c = append(*c, int32(o.Space*spaceWords), int32(o.Offset))
 		default:
@@ -40,16 +41,21 @@ func (c *Code) AddWide(slot Operand) { c.add(opAddWide, slot) }
 // Narrow sets the accumulator to such sums.
 func (c *Code) Narrow(slot Operand) { c.add(opNarrow, slot) }
 
+// Afresh is the place of the accumulator in a function of two other operands. That saves loading one of them.
+const Afresh = 2
+
 // Takes reports whether [Code.Apply] accepts, for f, the accumulator in that place and another operand of that kind.
 func Takes(f scalar.Func, place, kind int) bool {
-	if f.Long() {
+	switch {
+	case f.Long():
 		return place == 0 && kind == Slot
+	case f.Arity() == 2 && place == Afresh:
+		return kind != Numbers && (f == scalar.Add || f == scalar.Sub || f == scalar.Mul || f == scalar.Div)
+	case f == scalar.MulAdd:
+		return kind != Numbers
 	}
 	return f.Arity() == 2 || kind == Slot || kind == Number
 }
-
-// AddProduct adds to the accumulator the product of two operands of the kind Vectors.
-func (c *Code) AddProduct(a, b Operand) { c.Apply(scalar.MulAdd, 2, a, b) }
 
 // Apply sets the accumulator to f of itself, as the argument in that place, and of the others.
 func (c *Code) Apply(f scalar.Func, place int, others ...Operand) {
@@ -58,7 +64,7 @@ func (c *Code) Apply(f scalar.Func, place int, others ...Operand) {
 	}
 	opcode := opApply + (3*int(f)+place)*forms
 	for i, o := range others {
-		opcode += o.Kind << (2 * i)
+		opcode += o.Kind * []int{1, kinds}[i]
 	}
 	c.add(opcode, others...)
 }

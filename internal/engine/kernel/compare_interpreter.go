@@ -15,6 +15,8 @@ func (c *comparison) interpreters() {
 	slot, sums := Operand{Kind: Slot, Offset: Ways * c.lanes}, Operand{Kind: Slot, Offset: 2 * Ways * c.lanes}
 	tabled := func(kind, space, end int) Operand { return Operand{Kind: kind, Space: space, Taps: rows + end} }
 	operands := []Operand{slot, {Kind: Number, Space: input, Offset: 3}, tabled(Vectors, input, 0), tabled(Numbers, input, 1)}
+	registers := []Operand{{Kind: RegisterA}, {Kind: RegisterB}}[:min(c.sets[0].Registers, c.sets[1].Registers)]
+	operands = append(operands, registers...)
 	check := func(name string, code Code) {
 		code.End()
 		c.check("interpreter's "+name, rows*c.lanes, func(s *Set, out []float32) {
@@ -30,9 +32,18 @@ func (c *comparison) interpreters() {
 		var code Code
 		code.Load(tabled(Vectors, output, taps))
 		code.Store(slot)
-		for form := range f.Arity() * 16 {
-			place, others := form/16, []Operand{operands[form%4], operands[form/4%4]}[:f.Arity()-1]
-			if form%16>>(2*len(others)) > 0 || slices.ContainsFunc(others, func(o Operand) bool { return !Takes(f, place, o.Kind) }) {
+		for _, register := range registers {
+			code.Apply(scalar.Add, 0, operands[Number])
+			code.Store(register)
+		}
+		n := len(operands)
+		for form := range n * n * min(3, 2*f.Arity()-1) {
+			place, others := form/n/n, []Operand{operands[form%n], operands[form/n%n]}
+			if place != Afresh {
+				others = others[:f.Arity()-1]
+			}
+			repeats := len(others) < 2 && form/n%n > 0 || len(others) == 0 && form > 0
+			if repeats || slices.ContainsFunc(others, func(o Operand) bool { return !Takes(f, place, o.Kind) }) {
 				continue
 			}
 			code.Load(tabled(Vectors, input, taps))
@@ -45,6 +56,11 @@ func (c *comparison) interpreters() {
 
 	var code Code
 	code.Load(slot)
+	for _, register := range registers {
+		code.Store(register)
+		code.Load(operands[Number])
+		code.Load(register)
+	}
 	code.Load(operands[Number])
 	code.Apply(scalar.Sub, 0, operands[Number])
 	code.Store(sums)
@@ -56,7 +72,7 @@ func (c *comparison) interpreters() {
 	}
 	code.Next(body)
 	code.Narrow(sums)
-	code.AddProduct(tabled(Vectors, input, 0), tabled(Vectors, input, 1))
+	code.Apply(scalar.MulAdd, 2, tabled(Vectors, input, 0), tabled(Vectors, input, 1))
 	code.Store(tabled(Vectors, output, taps))
 	code.Load(tabled(Numbers, input, taps))
 	code.Store(tabled(Numbers, output, taps))

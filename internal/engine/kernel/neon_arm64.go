@@ -6,8 +6,9 @@ import "github.com/nograd-go/nograd/internal/engine/scalar"
 
 func neon() *Set {
 	return &Set{
-		Name:  "neon",
-		Lanes: 8,
+		Name:      "neon",
+		Lanes:     8,
+		Registers: 0,
 		Blocks: []Block{
 			{1, 1, false, mac1x1NEON},
 			{2, 1, false, mac2x1NEON},

@@ -131,7 +131,10 @@ DATA constants<>+500(SB)/4, $0xbe1210db
 DATA constants<>+504(SB)/4, $0x3e4cc8ff
 DATA constants<>+508(SB)/4, $0xbeaaaa9f
 DATA constants<>+512(SB)/4, $0x3fc90fdb
-GLOBL constants<>(SB), RODATA|NOPTR, $516
+DATA constants<>+516(SB)/4, $0x42ac0000
+DATA constants<>+520(SB)/4, $0x7d800000
+DATA constants<>+524(SB)/4, $0x01800000
+GLOBL constants<>(SB), RODATA|NOPTR, $528
 
 TEXT ·mac1x1NEON(SB), NOSPLIT, $0-88
 	MOVD m+0(FP), R0
@@ -45602,29 +45605,29 @@ TEXT interpretneonAddSlotAcc<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd43f // fadd.4s v31, v1, v31
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e21d7ff // fadd.4s v31, v31, v1
 	FLDPQ 32(R0), (F0, F1)
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd43d // fadd.4s v29, v1, v29
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e21d7bd // fadd.4s v29, v29, v1
 	FLDPQ 64(R0), (F0, F1)
-	WORD $0x4e3ad41a // fadd.4s v26, v0, v26
-	WORD $0x4e3bd43b // fadd.4s v27, v1, v27
+	WORD $0x4e20d75a // fadd.4s v26, v26, v0
+	WORD $0x4e21d77b // fadd.4s v27, v27, v1
 	FLDPQ 96(R0), (F0, F1)
-	WORD $0x4e38d418 // fadd.4s v24, v0, v24
-	WORD $0x4e39d439 // fadd.4s v25, v1, v25
+	WORD $0x4e20d718 // fadd.4s v24, v24, v0
+	WORD $0x4e21d739 // fadd.4s v25, v25, v1
 	FLDPQ 128(R0), (F0, F1)
-	WORD $0x4e36d416 // fadd.4s v22, v0, v22
-	WORD $0x4e37d437 // fadd.4s v23, v1, v23
+	WORD $0x4e20d6d6 // fadd.4s v22, v22, v0
+	WORD $0x4e21d6f7 // fadd.4s v23, v23, v1
 	FLDPQ 160(R0), (F0, F1)
-	WORD $0x4e34d414 // fadd.4s v20, v0, v20
-	WORD $0x4e35d435 // fadd.4s v21, v1, v21
+	WORD $0x4e20d694 // fadd.4s v20, v20, v0
+	WORD $0x4e21d6b5 // fadd.4s v21, v21, v1
 	FLDPQ 192(R0), (F0, F1)
-	WORD $0x4e32d412 // fadd.4s v18, v0, v18
-	WORD $0x4e33d433 // fadd.4s v19, v1, v19
+	WORD $0x4e20d652 // fadd.4s v18, v18, v0
+	WORD $0x4e21d673 // fadd.4s v19, v19, v1
 	FLDPQ 224(R0), (F0, F1)
-	WORD $0x4e30d410 // fadd.4s v16, v0, v16
-	WORD $0x4e31d431 // fadd.4s v17, v1, v17
+	WORD $0x4e20d610 // fadd.4s v16, v16, v0
+	WORD $0x4e21d631 // fadd.4s v17, v17, v1
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -45639,22 +45642,22 @@ TEXT interpretneonAddNumberAcc<>(SB), NOSPLIT, $0-0
 	MOVW 8(R15), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd41f // fadd.4s v31, v0, v31
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd41d // fadd.4s v29, v0, v29
-	WORD $0x4e3ad41a // fadd.4s v26, v0, v26
-	WORD $0x4e3bd41b // fadd.4s v27, v0, v27
-	WORD $0x4e38d418 // fadd.4s v24, v0, v24
-	WORD $0x4e39d419 // fadd.4s v25, v0, v25
-	WORD $0x4e36d416 // fadd.4s v22, v0, v22
-	WORD $0x4e37d417 // fadd.4s v23, v0, v23
-	WORD $0x4e34d414 // fadd.4s v20, v0, v20
-	WORD $0x4e35d415 // fadd.4s v21, v0, v21
-	WORD $0x4e32d412 // fadd.4s v18, v0, v18
-	WORD $0x4e33d413 // fadd.4s v19, v0, v19
-	WORD $0x4e30d410 // fadd.4s v16, v0, v16
-	WORD $0x4e31d411 // fadd.4s v17, v0, v17
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e20d7ff // fadd.4s v31, v31, v0
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e20d7bd // fadd.4s v29, v29, v0
+	WORD $0x4e20d75a // fadd.4s v26, v26, v0
+	WORD $0x4e20d77b // fadd.4s v27, v27, v0
+	WORD $0x4e20d718 // fadd.4s v24, v24, v0
+	WORD $0x4e20d739 // fadd.4s v25, v25, v0
+	WORD $0x4e20d6d6 // fadd.4s v22, v22, v0
+	WORD $0x4e20d6f7 // fadd.4s v23, v23, v0
+	WORD $0x4e20d694 // fadd.4s v20, v20, v0
+	WORD $0x4e20d6b5 // fadd.4s v21, v21, v0
+	WORD $0x4e20d652 // fadd.4s v18, v18, v0
+	WORD $0x4e20d673 // fadd.4s v19, v19, v0
+	WORD $0x4e20d610 // fadd.4s v16, v16, v0
+	WORD $0x4e20d631 // fadd.4s v17, v17, v0
 	ADD $12, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -45675,43 +45678,43 @@ TEXT interpretneonAddVectorsAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd43f // fadd.4s v31, v1, v31
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e21d7ff // fadd.4s v31, v31, v1
 	MOVW 4(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd43d // fadd.4s v29, v1, v29
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e21d7bd // fadd.4s v29, v29, v1
 	MOVW 8(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e3ad41a // fadd.4s v26, v0, v26
-	WORD $0x4e3bd43b // fadd.4s v27, v1, v27
+	WORD $0x4e20d75a // fadd.4s v26, v26, v0
+	WORD $0x4e21d77b // fadd.4s v27, v27, v1
 	MOVW 12(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e38d418 // fadd.4s v24, v0, v24
-	WORD $0x4e39d439 // fadd.4s v25, v1, v25
+	WORD $0x4e20d718 // fadd.4s v24, v24, v0
+	WORD $0x4e21d739 // fadd.4s v25, v25, v1
 	MOVW 16(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e36d416 // fadd.4s v22, v0, v22
-	WORD $0x4e37d437 // fadd.4s v23, v1, v23
+	WORD $0x4e20d6d6 // fadd.4s v22, v22, v0
+	WORD $0x4e21d6f7 // fadd.4s v23, v23, v1
 	MOVW 20(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e34d414 // fadd.4s v20, v0, v20
-	WORD $0x4e35d435 // fadd.4s v21, v1, v21
+	WORD $0x4e20d694 // fadd.4s v20, v20, v0
+	WORD $0x4e21d6b5 // fadd.4s v21, v21, v1
 	MOVW 24(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e32d412 // fadd.4s v18, v0, v18
-	WORD $0x4e33d433 // fadd.4s v19, v1, v19
+	WORD $0x4e20d652 // fadd.4s v18, v18, v0
+	WORD $0x4e21d673 // fadd.4s v19, v19, v1
 	MOVW 28(R1), R1
 	ADD R1<<2, R0, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x4e30d410 // fadd.4s v16, v0, v16
-	WORD $0x4e31d431 // fadd.4s v17, v1, v17
+	WORD $0x4e20d610 // fadd.4s v16, v16, v0
+	WORD $0x4e21d631 // fadd.4s v17, v17, v1
 	ADD $16, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -45732,44 +45735,554 @@ TEXT interpretneonAddNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd41f // fadd.4s v31, v0, v31
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e20d7ff // fadd.4s v31, v31, v0
 	MOVW 4(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd41d // fadd.4s v29, v0, v29
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e20d7bd // fadd.4s v29, v29, v0
 	MOVW 8(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e3ad41a // fadd.4s v26, v0, v26
-	WORD $0x4e3bd41b // fadd.4s v27, v0, v27
+	WORD $0x4e20d75a // fadd.4s v26, v26, v0
+	WORD $0x4e20d77b // fadd.4s v27, v27, v0
 	MOVW 12(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e38d418 // fadd.4s v24, v0, v24
-	WORD $0x4e39d419 // fadd.4s v25, v0, v25
+	WORD $0x4e20d718 // fadd.4s v24, v24, v0
+	WORD $0x4e20d739 // fadd.4s v25, v25, v0
 	MOVW 16(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e36d416 // fadd.4s v22, v0, v22
-	WORD $0x4e37d417 // fadd.4s v23, v0, v23
+	WORD $0x4e20d6d6 // fadd.4s v22, v22, v0
+	WORD $0x4e20d6f7 // fadd.4s v23, v23, v0
 	MOVW 20(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e34d414 // fadd.4s v20, v0, v20
-	WORD $0x4e35d415 // fadd.4s v21, v0, v21
+	WORD $0x4e20d694 // fadd.4s v20, v20, v0
+	WORD $0x4e20d6b5 // fadd.4s v21, v21, v0
 	MOVW 24(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e32d412 // fadd.4s v18, v0, v18
-	WORD $0x4e33d413 // fadd.4s v19, v0, v19
+	WORD $0x4e20d652 // fadd.4s v18, v18, v0
+	WORD $0x4e20d673 // fadd.4s v19, v19, v0
 	MOVW 28(R1), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e30d410 // fadd.4s v16, v0, v16
-	WORD $0x4e31d411 // fadd.4s v17, v0, v17
+	WORD $0x4e20d610 // fadd.4s v16, v16, v0
+	WORD $0x4e20d631 // fadd.4s v17, v17, v0
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	FLDPQ 64(R1), (F2, F3)
+	WORD $0x4e22d41a // fadd.4s v26, v0, v2
+	WORD $0x4e23d43b // fadd.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	FLDPQ 96(R1), (F2, F3)
+	WORD $0x4e22d418 // fadd.4s v24, v0, v2
+	WORD $0x4e23d439 // fadd.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	FLDPQ 128(R1), (F2, F3)
+	WORD $0x4e22d416 // fadd.4s v22, v0, v2
+	WORD $0x4e23d437 // fadd.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	FLDPQ 160(R1), (F2, F3)
+	WORD $0x4e22d414 // fadd.4s v20, v0, v2
+	WORD $0x4e23d435 // fadd.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	FLDPQ 192(R1), (F2, F3)
+	WORD $0x4e22d412 // fadd.4s v18, v0, v2
+	WORD $0x4e23d433 // fadd.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	FLDPQ 224(R1), (F2, F3)
+	WORD $0x4e22d410 // fadd.4s v16, v0, v2
+	WORD $0x4e23d431 // fadd.4s v17, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x4e21d41a // fadd.4s v26, v0, v1
+	WORD $0x4e22d41b // fadd.4s v27, v0, v2
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x4e21d418 // fadd.4s v24, v0, v1
+	WORD $0x4e22d419 // fadd.4s v25, v0, v2
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x4e21d416 // fadd.4s v22, v0, v1
+	WORD $0x4e22d417 // fadd.4s v23, v0, v2
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x4e21d414 // fadd.4s v20, v0, v1
+	WORD $0x4e22d415 // fadd.4s v21, v0, v2
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x4e21d412 // fadd.4s v18, v0, v1
+	WORD $0x4e22d413 // fadd.4s v19, v0, v2
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x4e21d410 // fadd.4s v16, v0, v1
+	WORD $0x4e22d411 // fadd.4s v17, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	MOVW 8(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d41a // fadd.4s v26, v0, v2
+	WORD $0x4e23d43b // fadd.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	MOVW 12(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d418 // fadd.4s v24, v0, v2
+	WORD $0x4e23d439 // fadd.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	MOVW 16(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d416 // fadd.4s v22, v0, v2
+	WORD $0x4e23d437 // fadd.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	MOVW 20(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d414 // fadd.4s v20, v0, v2
+	WORD $0x4e23d435 // fadd.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	MOVW 24(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d412 // fadd.4s v18, v0, v2
+	WORD $0x4e23d433 // fadd.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	MOVW 28(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4e22d410 // fadd.4s v16, v0, v2
+	WORD $0x4e23d431 // fadd.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x4e21d41a // fadd.4s v26, v0, v1
+	WORD $0x4e22d41b // fadd.4s v27, v0, v2
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x4e21d418 // fadd.4s v24, v0, v1
+	WORD $0x4e22d419 // fadd.4s v25, v0, v2
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x4e21d416 // fadd.4s v22, v0, v1
+	WORD $0x4e22d417 // fadd.4s v23, v0, v2
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x4e21d414 // fadd.4s v20, v0, v1
+	WORD $0x4e22d415 // fadd.4s v21, v0, v2
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x4e21d412 // fadd.4s v18, v0, v1
+	WORD $0x4e22d413 // fadd.4s v19, v0, v2
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x4e21d410 // fadd.4s v16, v0, v1
+	WORD $0x4e22d411 // fadd.4s v17, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e20d43e // fadd.4s v30, v1, v0
+	WORD $0x4e20d43f // fadd.4s v31, v1, v0
+	WORD $0x4e20d43c // fadd.4s v28, v1, v0
+	WORD $0x4e20d43d // fadd.4s v29, v1, v0
+	WORD $0x4e20d43a // fadd.4s v26, v1, v0
+	WORD $0x4e20d43b // fadd.4s v27, v1, v0
+	WORD $0x4e20d438 // fadd.4s v24, v1, v0
+	WORD $0x4e20d439 // fadd.4s v25, v1, v0
+	WORD $0x4e20d436 // fadd.4s v22, v1, v0
+	WORD $0x4e20d437 // fadd.4s v23, v1, v0
+	WORD $0x4e20d434 // fadd.4s v20, v1, v0
+	WORD $0x4e20d435 // fadd.4s v21, v1, v0
+	WORD $0x4e20d432 // fadd.4s v18, v1, v0
+	WORD $0x4e20d433 // fadd.4s v19, v1, v0
+	WORD $0x4e20d430 // fadd.4s v16, v1, v0
+	WORD $0x4e20d431 // fadd.4s v17, v1, v0
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41a // fadd.4s v26, v0, v1
+	WORD $0x4e22d41b // fadd.4s v27, v0, v2
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d418 // fadd.4s v24, v0, v1
+	WORD $0x4e22d419 // fadd.4s v25, v0, v2
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d416 // fadd.4s v22, v0, v1
+	WORD $0x4e22d417 // fadd.4s v23, v0, v2
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d414 // fadd.4s v20, v0, v1
+	WORD $0x4e22d415 // fadd.4s v21, v0, v2
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d412 // fadd.4s v18, v0, v1
+	WORD $0x4e22d413 // fadd.4s v19, v0, v2
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d410 // fadd.4s v16, v0, v1
+	WORD $0x4e22d411 // fadd.4s v17, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	MOVW 4(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	MOVW 8(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 64(R2), (F2, F3)
+	WORD $0x4e22d41a // fadd.4s v26, v0, v2
+	WORD $0x4e23d43b // fadd.4s v27, v1, v3
+	MOVW 12(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 96(R2), (F2, F3)
+	WORD $0x4e22d418 // fadd.4s v24, v0, v2
+	WORD $0x4e23d439 // fadd.4s v25, v1, v3
+	MOVW 16(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 128(R2), (F2, F3)
+	WORD $0x4e22d416 // fadd.4s v22, v0, v2
+	WORD $0x4e23d437 // fadd.4s v23, v1, v3
+	MOVW 20(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 160(R2), (F2, F3)
+	WORD $0x4e22d414 // fadd.4s v20, v0, v2
+	WORD $0x4e23d435 // fadd.4s v21, v1, v3
+	MOVW 24(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 192(R2), (F2, F3)
+	WORD $0x4e22d412 // fadd.4s v18, v0, v2
+	WORD $0x4e23d433 // fadd.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 224(R2), (F2, F3)
+	WORD $0x4e22d410 // fadd.4s v16, v0, v2
+	WORD $0x4e23d431 // fadd.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41a // fadd.4s v26, v0, v1
+	WORD $0x4e22d41b // fadd.4s v27, v0, v2
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d418 // fadd.4s v24, v0, v1
+	WORD $0x4e22d419 // fadd.4s v25, v0, v2
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d416 // fadd.4s v22, v0, v1
+	WORD $0x4e22d417 // fadd.4s v23, v0, v2
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d414 // fadd.4s v20, v0, v1
+	WORD $0x4e22d415 // fadd.4s v21, v0, v2
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d412 // fadd.4s v18, v0, v1
+	WORD $0x4e22d413 // fadd.4s v19, v0, v2
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d410 // fadd.4s v16, v0, v1
+	WORD $0x4e22d411 // fadd.4s v17, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonAddVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	MOVW 4(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 4(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	MOVW 8(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 8(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d41a // fadd.4s v26, v0, v2
+	WORD $0x4e23d43b // fadd.4s v27, v1, v3
+	MOVW 12(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 12(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d418 // fadd.4s v24, v0, v2
+	WORD $0x4e23d439 // fadd.4s v25, v1, v3
+	MOVW 16(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 16(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d416 // fadd.4s v22, v0, v2
+	WORD $0x4e23d437 // fadd.4s v23, v1, v3
+	MOVW 20(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 20(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d414 // fadd.4s v20, v0, v2
+	WORD $0x4e23d435 // fadd.4s v21, v1, v3
+	MOVW 24(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 24(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d412 // fadd.4s v18, v0, v2
+	WORD $0x4e23d433 // fadd.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 28(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4e22d410 // fadd.4s v16, v0, v2
+	WORD $0x4e23d431 // fadd.4s v17, v1, v3
+	ADD $28, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -46132,6 +46645,516 @@ TEXT interpretneonSubNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretneonSubSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	FLDPQ 64(R1), (F2, F3)
+	WORD $0x4ea2d41a // fsub.4s v26, v0, v2
+	WORD $0x4ea3d43b // fsub.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	FLDPQ 96(R1), (F2, F3)
+	WORD $0x4ea2d418 // fsub.4s v24, v0, v2
+	WORD $0x4ea3d439 // fsub.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	FLDPQ 128(R1), (F2, F3)
+	WORD $0x4ea2d416 // fsub.4s v22, v0, v2
+	WORD $0x4ea3d437 // fsub.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	FLDPQ 160(R1), (F2, F3)
+	WORD $0x4ea2d414 // fsub.4s v20, v0, v2
+	WORD $0x4ea3d435 // fsub.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	FLDPQ 192(R1), (F2, F3)
+	WORD $0x4ea2d412 // fsub.4s v18, v0, v2
+	WORD $0x4ea3d433 // fsub.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	FLDPQ 224(R1), (F2, F3)
+	WORD $0x4ea2d410 // fsub.4s v16, v0, v2
+	WORD $0x4ea3d431 // fsub.4s v17, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea0d43e // fsub.4s v30, v1, v0
+	WORD $0x4ea0d45f // fsub.4s v31, v2, v0
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4ea0d43c // fsub.4s v28, v1, v0
+	WORD $0x4ea0d45d // fsub.4s v29, v2, v0
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x4ea0d43a // fsub.4s v26, v1, v0
+	WORD $0x4ea0d45b // fsub.4s v27, v2, v0
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x4ea0d438 // fsub.4s v24, v1, v0
+	WORD $0x4ea0d459 // fsub.4s v25, v2, v0
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x4ea0d436 // fsub.4s v22, v1, v0
+	WORD $0x4ea0d457 // fsub.4s v23, v2, v0
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x4ea0d434 // fsub.4s v20, v1, v0
+	WORD $0x4ea0d455 // fsub.4s v21, v2, v0
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x4ea0d432 // fsub.4s v18, v1, v0
+	WORD $0x4ea0d453 // fsub.4s v19, v2, v0
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x4ea0d430 // fsub.4s v16, v1, v0
+	WORD $0x4ea0d451 // fsub.4s v17, v2, v0
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	MOVW 8(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d41a // fsub.4s v26, v0, v2
+	WORD $0x4ea3d43b // fsub.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	MOVW 12(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d418 // fsub.4s v24, v0, v2
+	WORD $0x4ea3d439 // fsub.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	MOVW 16(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d416 // fsub.4s v22, v0, v2
+	WORD $0x4ea3d437 // fsub.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	MOVW 20(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d414 // fsub.4s v20, v0, v2
+	WORD $0x4ea3d435 // fsub.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	MOVW 24(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d412 // fsub.4s v18, v0, v2
+	WORD $0x4ea3d433 // fsub.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	MOVW 28(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4ea2d410 // fsub.4s v16, v0, v2
+	WORD $0x4ea3d431 // fsub.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea1d41e // fsub.4s v30, v0, v1
+	WORD $0x4ea2d41f // fsub.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4ea1d41c // fsub.4s v28, v0, v1
+	WORD $0x4ea2d41d // fsub.4s v29, v0, v2
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x4ea1d41a // fsub.4s v26, v0, v1
+	WORD $0x4ea2d41b // fsub.4s v27, v0, v2
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x4ea1d418 // fsub.4s v24, v0, v1
+	WORD $0x4ea2d419 // fsub.4s v25, v0, v2
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x4ea1d416 // fsub.4s v22, v0, v1
+	WORD $0x4ea2d417 // fsub.4s v23, v0, v2
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x4ea1d414 // fsub.4s v20, v0, v1
+	WORD $0x4ea2d415 // fsub.4s v21, v0, v2
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x4ea1d412 // fsub.4s v18, v0, v1
+	WORD $0x4ea2d413 // fsub.4s v19, v0, v2
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x4ea1d410 // fsub.4s v16, v0, v1
+	WORD $0x4ea2d411 // fsub.4s v17, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4ea1d41e // fsub.4s v30, v0, v1
+	WORD $0x4ea1d41f // fsub.4s v31, v0, v1
+	WORD $0x4ea1d41c // fsub.4s v28, v0, v1
+	WORD $0x4ea1d41d // fsub.4s v29, v0, v1
+	WORD $0x4ea1d41a // fsub.4s v26, v0, v1
+	WORD $0x4ea1d41b // fsub.4s v27, v0, v1
+	WORD $0x4ea1d418 // fsub.4s v24, v0, v1
+	WORD $0x4ea1d419 // fsub.4s v25, v0, v1
+	WORD $0x4ea1d416 // fsub.4s v22, v0, v1
+	WORD $0x4ea1d417 // fsub.4s v23, v0, v1
+	WORD $0x4ea1d414 // fsub.4s v20, v0, v1
+	WORD $0x4ea1d415 // fsub.4s v21, v0, v1
+	WORD $0x4ea1d412 // fsub.4s v18, v0, v1
+	WORD $0x4ea1d413 // fsub.4s v19, v0, v1
+	WORD $0x4ea1d410 // fsub.4s v16, v0, v1
+	WORD $0x4ea1d411 // fsub.4s v17, v0, v1
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d41e // fsub.4s v30, v0, v1
+	WORD $0x4ea2d41f // fsub.4s v31, v0, v2
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d41c // fsub.4s v28, v0, v1
+	WORD $0x4ea2d41d // fsub.4s v29, v0, v2
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d41a // fsub.4s v26, v0, v1
+	WORD $0x4ea2d41b // fsub.4s v27, v0, v2
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d418 // fsub.4s v24, v0, v1
+	WORD $0x4ea2d419 // fsub.4s v25, v0, v2
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d416 // fsub.4s v22, v0, v1
+	WORD $0x4ea2d417 // fsub.4s v23, v0, v2
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d414 // fsub.4s v20, v0, v1
+	WORD $0x4ea2d415 // fsub.4s v21, v0, v2
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d412 // fsub.4s v18, v0, v1
+	WORD $0x4ea2d413 // fsub.4s v19, v0, v2
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea1d410 // fsub.4s v16, v0, v1
+	WORD $0x4ea2d411 // fsub.4s v17, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	MOVW 4(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	MOVW 8(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 64(R2), (F2, F3)
+	WORD $0x4ea2d41a // fsub.4s v26, v0, v2
+	WORD $0x4ea3d43b // fsub.4s v27, v1, v3
+	MOVW 12(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 96(R2), (F2, F3)
+	WORD $0x4ea2d418 // fsub.4s v24, v0, v2
+	WORD $0x4ea3d439 // fsub.4s v25, v1, v3
+	MOVW 16(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 128(R2), (F2, F3)
+	WORD $0x4ea2d416 // fsub.4s v22, v0, v2
+	WORD $0x4ea3d437 // fsub.4s v23, v1, v3
+	MOVW 20(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 160(R2), (F2, F3)
+	WORD $0x4ea2d414 // fsub.4s v20, v0, v2
+	WORD $0x4ea3d435 // fsub.4s v21, v1, v3
+	MOVW 24(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 192(R2), (F2, F3)
+	WORD $0x4ea2d412 // fsub.4s v18, v0, v2
+	WORD $0x4ea3d433 // fsub.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 224(R2), (F2, F3)
+	WORD $0x4ea2d410 // fsub.4s v16, v0, v2
+	WORD $0x4ea3d431 // fsub.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d43e // fsub.4s v30, v1, v0
+	WORD $0x4ea0d45f // fsub.4s v31, v2, v0
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d43c // fsub.4s v28, v1, v0
+	WORD $0x4ea0d45d // fsub.4s v29, v2, v0
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d43a // fsub.4s v26, v1, v0
+	WORD $0x4ea0d45b // fsub.4s v27, v2, v0
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d438 // fsub.4s v24, v1, v0
+	WORD $0x4ea0d459 // fsub.4s v25, v2, v0
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d436 // fsub.4s v22, v1, v0
+	WORD $0x4ea0d457 // fsub.4s v23, v2, v0
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d434 // fsub.4s v20, v1, v0
+	WORD $0x4ea0d455 // fsub.4s v21, v2, v0
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d432 // fsub.4s v18, v1, v0
+	WORD $0x4ea0d453 // fsub.4s v19, v2, v0
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea0d430 // fsub.4s v16, v1, v0
+	WORD $0x4ea0d451 // fsub.4s v17, v2, v0
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonSubVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	MOVW 4(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 4(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	MOVW 8(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 8(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d41a // fsub.4s v26, v0, v2
+	WORD $0x4ea3d43b // fsub.4s v27, v1, v3
+	MOVW 12(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 12(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d418 // fsub.4s v24, v0, v2
+	WORD $0x4ea3d439 // fsub.4s v25, v1, v3
+	MOVW 16(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 16(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d416 // fsub.4s v22, v0, v2
+	WORD $0x4ea3d437 // fsub.4s v23, v1, v3
+	MOVW 20(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 20(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d414 // fsub.4s v20, v0, v2
+	WORD $0x4ea3d435 // fsub.4s v21, v1, v3
+	MOVW 24(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 24(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d412 // fsub.4s v18, v0, v2
+	WORD $0x4ea3d433 // fsub.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 28(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4ea2d410 // fsub.4s v16, v0, v2
+	WORD $0x4ea3d431 // fsub.4s v17, v1, v3
+	ADD $28, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretneonMulAccSlot<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
@@ -46314,29 +47337,29 @@ TEXT interpretneonMulSlotAcc<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc3f // fmul.4s v31, v1, v31
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e21dfff // fmul.4s v31, v31, v1
 	FLDPQ 32(R0), (F0, F1)
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc3d // fmul.4s v29, v1, v29
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e21dfbd // fmul.4s v29, v29, v1
 	FLDPQ 64(R0), (F0, F1)
-	WORD $0x6e3adc1a // fmul.4s v26, v0, v26
-	WORD $0x6e3bdc3b // fmul.4s v27, v1, v27
+	WORD $0x6e20df5a // fmul.4s v26, v26, v0
+	WORD $0x6e21df7b // fmul.4s v27, v27, v1
 	FLDPQ 96(R0), (F0, F1)
-	WORD $0x6e38dc18 // fmul.4s v24, v0, v24
-	WORD $0x6e39dc39 // fmul.4s v25, v1, v25
+	WORD $0x6e20df18 // fmul.4s v24, v24, v0
+	WORD $0x6e21df39 // fmul.4s v25, v25, v1
 	FLDPQ 128(R0), (F0, F1)
-	WORD $0x6e36dc16 // fmul.4s v22, v0, v22
-	WORD $0x6e37dc37 // fmul.4s v23, v1, v23
+	WORD $0x6e20ded6 // fmul.4s v22, v22, v0
+	WORD $0x6e21def7 // fmul.4s v23, v23, v1
 	FLDPQ 160(R0), (F0, F1)
-	WORD $0x6e34dc14 // fmul.4s v20, v0, v20
-	WORD $0x6e35dc35 // fmul.4s v21, v1, v21
+	WORD $0x6e20de94 // fmul.4s v20, v20, v0
+	WORD $0x6e21deb5 // fmul.4s v21, v21, v1
 	FLDPQ 192(R0), (F0, F1)
-	WORD $0x6e32dc12 // fmul.4s v18, v0, v18
-	WORD $0x6e33dc33 // fmul.4s v19, v1, v19
+	WORD $0x6e20de52 // fmul.4s v18, v18, v0
+	WORD $0x6e21de73 // fmul.4s v19, v19, v1
 	FLDPQ 224(R0), (F0, F1)
-	WORD $0x6e30dc10 // fmul.4s v16, v0, v16
-	WORD $0x6e31dc31 // fmul.4s v17, v1, v17
+	WORD $0x6e20de10 // fmul.4s v16, v16, v0
+	WORD $0x6e21de31 // fmul.4s v17, v17, v1
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -46351,22 +47374,22 @@ TEXT interpretneonMulNumberAcc<>(SB), NOSPLIT, $0-0
 	MOVW 8(R15), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc1f // fmul.4s v31, v0, v31
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc1d // fmul.4s v29, v0, v29
-	WORD $0x6e3adc1a // fmul.4s v26, v0, v26
-	WORD $0x6e3bdc1b // fmul.4s v27, v0, v27
-	WORD $0x6e38dc18 // fmul.4s v24, v0, v24
-	WORD $0x6e39dc19 // fmul.4s v25, v0, v25
-	WORD $0x6e36dc16 // fmul.4s v22, v0, v22
-	WORD $0x6e37dc17 // fmul.4s v23, v0, v23
-	WORD $0x6e34dc14 // fmul.4s v20, v0, v20
-	WORD $0x6e35dc15 // fmul.4s v21, v0, v21
-	WORD $0x6e32dc12 // fmul.4s v18, v0, v18
-	WORD $0x6e33dc13 // fmul.4s v19, v0, v19
-	WORD $0x6e30dc10 // fmul.4s v16, v0, v16
-	WORD $0x6e31dc11 // fmul.4s v17, v0, v17
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e20dfff // fmul.4s v31, v31, v0
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e20dfbd // fmul.4s v29, v29, v0
+	WORD $0x6e20df5a // fmul.4s v26, v26, v0
+	WORD $0x6e20df7b // fmul.4s v27, v27, v0
+	WORD $0x6e20df18 // fmul.4s v24, v24, v0
+	WORD $0x6e20df39 // fmul.4s v25, v25, v0
+	WORD $0x6e20ded6 // fmul.4s v22, v22, v0
+	WORD $0x6e20def7 // fmul.4s v23, v23, v0
+	WORD $0x6e20de94 // fmul.4s v20, v20, v0
+	WORD $0x6e20deb5 // fmul.4s v21, v21, v0
+	WORD $0x6e20de52 // fmul.4s v18, v18, v0
+	WORD $0x6e20de73 // fmul.4s v19, v19, v0
+	WORD $0x6e20de10 // fmul.4s v16, v16, v0
+	WORD $0x6e20de31 // fmul.4s v17, v17, v0
 	ADD $12, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -46387,43 +47410,43 @@ TEXT interpretneonMulVectorsAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc3f // fmul.4s v31, v1, v31
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e21dfff // fmul.4s v31, v31, v1
 	MOVW 4(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc3d // fmul.4s v29, v1, v29
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e21dfbd // fmul.4s v29, v29, v1
 	MOVW 8(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e3adc1a // fmul.4s v26, v0, v26
-	WORD $0x6e3bdc3b // fmul.4s v27, v1, v27
+	WORD $0x6e20df5a // fmul.4s v26, v26, v0
+	WORD $0x6e21df7b // fmul.4s v27, v27, v1
 	MOVW 12(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e38dc18 // fmul.4s v24, v0, v24
-	WORD $0x6e39dc39 // fmul.4s v25, v1, v25
+	WORD $0x6e20df18 // fmul.4s v24, v24, v0
+	WORD $0x6e21df39 // fmul.4s v25, v25, v1
 	MOVW 16(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e36dc16 // fmul.4s v22, v0, v22
-	WORD $0x6e37dc37 // fmul.4s v23, v1, v23
+	WORD $0x6e20ded6 // fmul.4s v22, v22, v0
+	WORD $0x6e21def7 // fmul.4s v23, v23, v1
 	MOVW 20(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e34dc14 // fmul.4s v20, v0, v20
-	WORD $0x6e35dc35 // fmul.4s v21, v1, v21
+	WORD $0x6e20de94 // fmul.4s v20, v20, v0
+	WORD $0x6e21deb5 // fmul.4s v21, v21, v1
 	MOVW 24(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e32dc12 // fmul.4s v18, v0, v18
-	WORD $0x6e33dc33 // fmul.4s v19, v1, v19
+	WORD $0x6e20de52 // fmul.4s v18, v18, v0
+	WORD $0x6e21de73 // fmul.4s v19, v19, v1
 	MOVW 28(R1), R1
 	ADD R1<<2, R0, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x6e30dc10 // fmul.4s v16, v0, v16
-	WORD $0x6e31dc31 // fmul.4s v17, v1, v17
+	WORD $0x6e20de10 // fmul.4s v16, v16, v0
+	WORD $0x6e21de31 // fmul.4s v17, v17, v1
 	ADD $16, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -46444,44 +47467,554 @@ TEXT interpretneonMulNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc1f // fmul.4s v31, v0, v31
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e20dfff // fmul.4s v31, v31, v0
 	MOVW 4(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc1d // fmul.4s v29, v0, v29
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e20dfbd // fmul.4s v29, v29, v0
 	MOVW 8(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e3adc1a // fmul.4s v26, v0, v26
-	WORD $0x6e3bdc1b // fmul.4s v27, v0, v27
+	WORD $0x6e20df5a // fmul.4s v26, v26, v0
+	WORD $0x6e20df7b // fmul.4s v27, v27, v0
 	MOVW 12(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e38dc18 // fmul.4s v24, v0, v24
-	WORD $0x6e39dc19 // fmul.4s v25, v0, v25
+	WORD $0x6e20df18 // fmul.4s v24, v24, v0
+	WORD $0x6e20df39 // fmul.4s v25, v25, v0
 	MOVW 16(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e36dc16 // fmul.4s v22, v0, v22
-	WORD $0x6e37dc17 // fmul.4s v23, v0, v23
+	WORD $0x6e20ded6 // fmul.4s v22, v22, v0
+	WORD $0x6e20def7 // fmul.4s v23, v23, v0
 	MOVW 20(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e34dc14 // fmul.4s v20, v0, v20
-	WORD $0x6e35dc15 // fmul.4s v21, v0, v21
+	WORD $0x6e20de94 // fmul.4s v20, v20, v0
+	WORD $0x6e20deb5 // fmul.4s v21, v21, v0
 	MOVW 24(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e32dc12 // fmul.4s v18, v0, v18
-	WORD $0x6e33dc13 // fmul.4s v19, v0, v19
+	WORD $0x6e20de52 // fmul.4s v18, v18, v0
+	WORD $0x6e20de73 // fmul.4s v19, v19, v0
 	MOVW 28(R1), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x6e30dc10 // fmul.4s v16, v0, v16
-	WORD $0x6e31dc11 // fmul.4s v17, v0, v17
+	WORD $0x6e20de10 // fmul.4s v16, v16, v0
+	WORD $0x6e20de31 // fmul.4s v17, v17, v0
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	FLDPQ 64(R1), (F2, F3)
+	WORD $0x6e22dc1a // fmul.4s v26, v0, v2
+	WORD $0x6e23dc3b // fmul.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	FLDPQ 96(R1), (F2, F3)
+	WORD $0x6e22dc18 // fmul.4s v24, v0, v2
+	WORD $0x6e23dc39 // fmul.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	FLDPQ 128(R1), (F2, F3)
+	WORD $0x6e22dc16 // fmul.4s v22, v0, v2
+	WORD $0x6e23dc37 // fmul.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	FLDPQ 160(R1), (F2, F3)
+	WORD $0x6e22dc14 // fmul.4s v20, v0, v2
+	WORD $0x6e23dc35 // fmul.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	FLDPQ 192(R1), (F2, F3)
+	WORD $0x6e22dc12 // fmul.4s v18, v0, v2
+	WORD $0x6e23dc33 // fmul.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	FLDPQ 224(R1), (F2, F3)
+	WORD $0x6e22dc10 // fmul.4s v16, v0, v2
+	WORD $0x6e23dc31 // fmul.4s v17, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x6e21dc1a // fmul.4s v26, v0, v1
+	WORD $0x6e22dc1b // fmul.4s v27, v0, v2
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x6e21dc18 // fmul.4s v24, v0, v1
+	WORD $0x6e22dc19 // fmul.4s v25, v0, v2
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x6e21dc16 // fmul.4s v22, v0, v1
+	WORD $0x6e22dc17 // fmul.4s v23, v0, v2
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x6e21dc14 // fmul.4s v20, v0, v1
+	WORD $0x6e22dc15 // fmul.4s v21, v0, v2
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x6e21dc12 // fmul.4s v18, v0, v1
+	WORD $0x6e22dc13 // fmul.4s v19, v0, v2
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x6e21dc10 // fmul.4s v16, v0, v1
+	WORD $0x6e22dc11 // fmul.4s v17, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	MOVW 8(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc1a // fmul.4s v26, v0, v2
+	WORD $0x6e23dc3b // fmul.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	MOVW 12(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc18 // fmul.4s v24, v0, v2
+	WORD $0x6e23dc39 // fmul.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	MOVW 16(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc16 // fmul.4s v22, v0, v2
+	WORD $0x6e23dc37 // fmul.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	MOVW 20(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc14 // fmul.4s v20, v0, v2
+	WORD $0x6e23dc35 // fmul.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	MOVW 24(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc12 // fmul.4s v18, v0, v2
+	WORD $0x6e23dc33 // fmul.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	MOVW 28(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22dc10 // fmul.4s v16, v0, v2
+	WORD $0x6e23dc31 // fmul.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x6e21dc1a // fmul.4s v26, v0, v1
+	WORD $0x6e22dc1b // fmul.4s v27, v0, v2
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x6e21dc18 // fmul.4s v24, v0, v1
+	WORD $0x6e22dc19 // fmul.4s v25, v0, v2
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x6e21dc16 // fmul.4s v22, v0, v1
+	WORD $0x6e22dc17 // fmul.4s v23, v0, v2
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x6e21dc14 // fmul.4s v20, v0, v1
+	WORD $0x6e22dc15 // fmul.4s v21, v0, v2
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x6e21dc12 // fmul.4s v18, v0, v1
+	WORD $0x6e22dc13 // fmul.4s v19, v0, v2
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x6e21dc10 // fmul.4s v16, v0, v1
+	WORD $0x6e22dc11 // fmul.4s v17, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x6e20dc3e // fmul.4s v30, v1, v0
+	WORD $0x6e20dc3f // fmul.4s v31, v1, v0
+	WORD $0x6e20dc3c // fmul.4s v28, v1, v0
+	WORD $0x6e20dc3d // fmul.4s v29, v1, v0
+	WORD $0x6e20dc3a // fmul.4s v26, v1, v0
+	WORD $0x6e20dc3b // fmul.4s v27, v1, v0
+	WORD $0x6e20dc38 // fmul.4s v24, v1, v0
+	WORD $0x6e20dc39 // fmul.4s v25, v1, v0
+	WORD $0x6e20dc36 // fmul.4s v22, v1, v0
+	WORD $0x6e20dc37 // fmul.4s v23, v1, v0
+	WORD $0x6e20dc34 // fmul.4s v20, v1, v0
+	WORD $0x6e20dc35 // fmul.4s v21, v1, v0
+	WORD $0x6e20dc32 // fmul.4s v18, v1, v0
+	WORD $0x6e20dc33 // fmul.4s v19, v1, v0
+	WORD $0x6e20dc30 // fmul.4s v16, v1, v0
+	WORD $0x6e20dc31 // fmul.4s v17, v1, v0
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1a // fmul.4s v26, v0, v1
+	WORD $0x6e22dc1b // fmul.4s v27, v0, v2
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc18 // fmul.4s v24, v0, v1
+	WORD $0x6e22dc19 // fmul.4s v25, v0, v2
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc16 // fmul.4s v22, v0, v1
+	WORD $0x6e22dc17 // fmul.4s v23, v0, v2
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc14 // fmul.4s v20, v0, v1
+	WORD $0x6e22dc15 // fmul.4s v21, v0, v2
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc12 // fmul.4s v18, v0, v1
+	WORD $0x6e22dc13 // fmul.4s v19, v0, v2
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc10 // fmul.4s v16, v0, v1
+	WORD $0x6e22dc11 // fmul.4s v17, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	MOVW 4(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	MOVW 8(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 64(R2), (F2, F3)
+	WORD $0x6e22dc1a // fmul.4s v26, v0, v2
+	WORD $0x6e23dc3b // fmul.4s v27, v1, v3
+	MOVW 12(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 96(R2), (F2, F3)
+	WORD $0x6e22dc18 // fmul.4s v24, v0, v2
+	WORD $0x6e23dc39 // fmul.4s v25, v1, v3
+	MOVW 16(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 128(R2), (F2, F3)
+	WORD $0x6e22dc16 // fmul.4s v22, v0, v2
+	WORD $0x6e23dc37 // fmul.4s v23, v1, v3
+	MOVW 20(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 160(R2), (F2, F3)
+	WORD $0x6e22dc14 // fmul.4s v20, v0, v2
+	WORD $0x6e23dc35 // fmul.4s v21, v1, v3
+	MOVW 24(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 192(R2), (F2, F3)
+	WORD $0x6e22dc12 // fmul.4s v18, v0, v2
+	WORD $0x6e23dc33 // fmul.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 224(R2), (F2, F3)
+	WORD $0x6e22dc10 // fmul.4s v16, v0, v2
+	WORD $0x6e23dc31 // fmul.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1a // fmul.4s v26, v0, v1
+	WORD $0x6e22dc1b // fmul.4s v27, v0, v2
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc18 // fmul.4s v24, v0, v1
+	WORD $0x6e22dc19 // fmul.4s v25, v0, v2
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc16 // fmul.4s v22, v0, v1
+	WORD $0x6e22dc17 // fmul.4s v23, v0, v2
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc14 // fmul.4s v20, v0, v1
+	WORD $0x6e22dc15 // fmul.4s v21, v0, v2
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc12 // fmul.4s v18, v0, v1
+	WORD $0x6e22dc13 // fmul.4s v19, v0, v2
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc10 // fmul.4s v16, v0, v1
+	WORD $0x6e22dc11 // fmul.4s v17, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	MOVW 4(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 4(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	MOVW 8(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 8(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc1a // fmul.4s v26, v0, v2
+	WORD $0x6e23dc3b // fmul.4s v27, v1, v3
+	MOVW 12(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 12(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc18 // fmul.4s v24, v0, v2
+	WORD $0x6e23dc39 // fmul.4s v25, v1, v3
+	MOVW 16(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 16(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc16 // fmul.4s v22, v0, v2
+	WORD $0x6e23dc37 // fmul.4s v23, v1, v3
+	MOVW 20(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 20(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc14 // fmul.4s v20, v0, v2
+	WORD $0x6e23dc35 // fmul.4s v21, v1, v3
+	MOVW 24(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 24(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc12 // fmul.4s v18, v0, v2
+	WORD $0x6e23dc33 // fmul.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 28(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22dc10 // fmul.4s v16, v0, v2
+	WORD $0x6e23dc31 // fmul.4s v17, v1, v3
+	ADD $28, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -46844,6 +48377,516 @@ TEXT interpretneonDivNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretneonDivSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	FLDPQ 64(R1), (F2, F3)
+	WORD $0x6e22fc1a // fdiv.4s v26, v0, v2
+	WORD $0x6e23fc3b // fdiv.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	FLDPQ 96(R1), (F2, F3)
+	WORD $0x6e22fc18 // fdiv.4s v24, v0, v2
+	WORD $0x6e23fc39 // fdiv.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	FLDPQ 128(R1), (F2, F3)
+	WORD $0x6e22fc16 // fdiv.4s v22, v0, v2
+	WORD $0x6e23fc37 // fdiv.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	FLDPQ 160(R1), (F2, F3)
+	WORD $0x6e22fc14 // fdiv.4s v20, v0, v2
+	WORD $0x6e23fc35 // fdiv.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	FLDPQ 192(R1), (F2, F3)
+	WORD $0x6e22fc12 // fdiv.4s v18, v0, v2
+	WORD $0x6e23fc33 // fdiv.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	FLDPQ 224(R1), (F2, F3)
+	WORD $0x6e22fc10 // fdiv.4s v16, v0, v2
+	WORD $0x6e23fc31 // fdiv.4s v17, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e20fc3e // fdiv.4s v30, v1, v0
+	WORD $0x6e20fc5f // fdiv.4s v31, v2, v0
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e20fc3c // fdiv.4s v28, v1, v0
+	WORD $0x6e20fc5d // fdiv.4s v29, v2, v0
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x6e20fc3a // fdiv.4s v26, v1, v0
+	WORD $0x6e20fc5b // fdiv.4s v27, v2, v0
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x6e20fc38 // fdiv.4s v24, v1, v0
+	WORD $0x6e20fc59 // fdiv.4s v25, v2, v0
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x6e20fc36 // fdiv.4s v22, v1, v0
+	WORD $0x6e20fc57 // fdiv.4s v23, v2, v0
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x6e20fc34 // fdiv.4s v20, v1, v0
+	WORD $0x6e20fc55 // fdiv.4s v21, v2, v0
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x6e20fc32 // fdiv.4s v18, v1, v0
+	WORD $0x6e20fc53 // fdiv.4s v19, v2, v0
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x6e20fc30 // fdiv.4s v16, v1, v0
+	WORD $0x6e20fc51 // fdiv.4s v17, v2, v0
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	FLDPQ 64(R0), (F0, F1)
+	MOVW 8(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc1a // fdiv.4s v26, v0, v2
+	WORD $0x6e23fc3b // fdiv.4s v27, v1, v3
+	FLDPQ 96(R0), (F0, F1)
+	MOVW 12(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc18 // fdiv.4s v24, v0, v2
+	WORD $0x6e23fc39 // fdiv.4s v25, v1, v3
+	FLDPQ 128(R0), (F0, F1)
+	MOVW 16(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc16 // fdiv.4s v22, v0, v2
+	WORD $0x6e23fc37 // fdiv.4s v23, v1, v3
+	FLDPQ 160(R0), (F0, F1)
+	MOVW 20(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc14 // fdiv.4s v20, v0, v2
+	WORD $0x6e23fc35 // fdiv.4s v21, v1, v3
+	FLDPQ 192(R0), (F0, F1)
+	MOVW 24(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc12 // fdiv.4s v18, v0, v2
+	WORD $0x6e23fc33 // fdiv.4s v19, v1, v3
+	FLDPQ 224(R0), (F0, F1)
+	MOVW 28(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22fc10 // fdiv.4s v16, v0, v2
+	WORD $0x6e23fc31 // fdiv.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21fc1e // fdiv.4s v30, v0, v1
+	WORD $0x6e22fc1f // fdiv.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e21fc1c // fdiv.4s v28, v0, v1
+	WORD $0x6e22fc1d // fdiv.4s v29, v0, v2
+	FLDPQ 64(R0), (F1, F2)
+	WORD $0x6e21fc1a // fdiv.4s v26, v0, v1
+	WORD $0x6e22fc1b // fdiv.4s v27, v0, v2
+	FLDPQ 96(R0), (F1, F2)
+	WORD $0x6e21fc18 // fdiv.4s v24, v0, v1
+	WORD $0x6e22fc19 // fdiv.4s v25, v0, v2
+	FLDPQ 128(R0), (F1, F2)
+	WORD $0x6e21fc16 // fdiv.4s v22, v0, v1
+	WORD $0x6e22fc17 // fdiv.4s v23, v0, v2
+	FLDPQ 160(R0), (F1, F2)
+	WORD $0x6e21fc14 // fdiv.4s v20, v0, v1
+	WORD $0x6e22fc15 // fdiv.4s v21, v0, v2
+	FLDPQ 192(R0), (F1, F2)
+	WORD $0x6e21fc12 // fdiv.4s v18, v0, v1
+	WORD $0x6e22fc13 // fdiv.4s v19, v0, v2
+	FLDPQ 224(R0), (F1, F2)
+	WORD $0x6e21fc10 // fdiv.4s v16, v0, v1
+	WORD $0x6e22fc11 // fdiv.4s v17, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x6e21fc1e // fdiv.4s v30, v0, v1
+	WORD $0x6e21fc1f // fdiv.4s v31, v0, v1
+	WORD $0x6e21fc1c // fdiv.4s v28, v0, v1
+	WORD $0x6e21fc1d // fdiv.4s v29, v0, v1
+	WORD $0x6e21fc1a // fdiv.4s v26, v0, v1
+	WORD $0x6e21fc1b // fdiv.4s v27, v0, v1
+	WORD $0x6e21fc18 // fdiv.4s v24, v0, v1
+	WORD $0x6e21fc19 // fdiv.4s v25, v0, v1
+	WORD $0x6e21fc16 // fdiv.4s v22, v0, v1
+	WORD $0x6e21fc17 // fdiv.4s v23, v0, v1
+	WORD $0x6e21fc14 // fdiv.4s v20, v0, v1
+	WORD $0x6e21fc15 // fdiv.4s v21, v0, v1
+	WORD $0x6e21fc12 // fdiv.4s v18, v0, v1
+	WORD $0x6e21fc13 // fdiv.4s v19, v0, v1
+	WORD $0x6e21fc10 // fdiv.4s v16, v0, v1
+	WORD $0x6e21fc11 // fdiv.4s v17, v0, v1
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc1e // fdiv.4s v30, v0, v1
+	WORD $0x6e22fc1f // fdiv.4s v31, v0, v2
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc1c // fdiv.4s v28, v0, v1
+	WORD $0x6e22fc1d // fdiv.4s v29, v0, v2
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc1a // fdiv.4s v26, v0, v1
+	WORD $0x6e22fc1b // fdiv.4s v27, v0, v2
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc18 // fdiv.4s v24, v0, v1
+	WORD $0x6e22fc19 // fdiv.4s v25, v0, v2
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc16 // fdiv.4s v22, v0, v1
+	WORD $0x6e22fc17 // fdiv.4s v23, v0, v2
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc14 // fdiv.4s v20, v0, v1
+	WORD $0x6e22fc15 // fdiv.4s v21, v0, v2
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc12 // fdiv.4s v18, v0, v1
+	WORD $0x6e22fc13 // fdiv.4s v19, v0, v2
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21fc10 // fdiv.4s v16, v0, v1
+	WORD $0x6e22fc11 // fdiv.4s v17, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	MOVW 4(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	MOVW 8(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 64(R2), (F2, F3)
+	WORD $0x6e22fc1a // fdiv.4s v26, v0, v2
+	WORD $0x6e23fc3b // fdiv.4s v27, v1, v3
+	MOVW 12(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 96(R2), (F2, F3)
+	WORD $0x6e22fc18 // fdiv.4s v24, v0, v2
+	WORD $0x6e23fc39 // fdiv.4s v25, v1, v3
+	MOVW 16(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 128(R2), (F2, F3)
+	WORD $0x6e22fc16 // fdiv.4s v22, v0, v2
+	WORD $0x6e23fc37 // fdiv.4s v23, v1, v3
+	MOVW 20(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 160(R2), (F2, F3)
+	WORD $0x6e22fc14 // fdiv.4s v20, v0, v2
+	WORD $0x6e23fc35 // fdiv.4s v21, v1, v3
+	MOVW 24(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 192(R2), (F2, F3)
+	WORD $0x6e22fc12 // fdiv.4s v18, v0, v2
+	WORD $0x6e23fc33 // fdiv.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 224(R2), (F2, F3)
+	WORD $0x6e22fc10 // fdiv.4s v16, v0, v2
+	WORD $0x6e23fc31 // fdiv.4s v17, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc3e // fdiv.4s v30, v1, v0
+	WORD $0x6e20fc5f // fdiv.4s v31, v2, v0
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc3c // fdiv.4s v28, v1, v0
+	WORD $0x6e20fc5d // fdiv.4s v29, v2, v0
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc3a // fdiv.4s v26, v1, v0
+	WORD $0x6e20fc5b // fdiv.4s v27, v2, v0
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc38 // fdiv.4s v24, v1, v0
+	WORD $0x6e20fc59 // fdiv.4s v25, v2, v0
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc36 // fdiv.4s v22, v1, v0
+	WORD $0x6e20fc57 // fdiv.4s v23, v2, v0
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc34 // fdiv.4s v20, v1, v0
+	WORD $0x6e20fc55 // fdiv.4s v21, v2, v0
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc32 // fdiv.4s v18, v1, v0
+	WORD $0x6e20fc53 // fdiv.4s v19, v2, v0
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e20fc30 // fdiv.4s v16, v1, v0
+	WORD $0x6e20fc51 // fdiv.4s v17, v2, v0
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonDivVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	MOVW 4(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 4(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	MOVW 8(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 8(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc1a // fdiv.4s v26, v0, v2
+	WORD $0x6e23fc3b // fdiv.4s v27, v1, v3
+	MOVW 12(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 12(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc18 // fdiv.4s v24, v0, v2
+	WORD $0x6e23fc39 // fdiv.4s v25, v1, v3
+	MOVW 16(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 16(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc16 // fdiv.4s v22, v0, v2
+	WORD $0x6e23fc37 // fdiv.4s v23, v1, v3
+	MOVW 20(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 20(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc14 // fdiv.4s v20, v0, v2
+	WORD $0x6e23fc35 // fdiv.4s v21, v1, v3
+	MOVW 24(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 24(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc12 // fdiv.4s v18, v0, v2
+	WORD $0x6e23fc33 // fdiv.4s v19, v1, v3
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 28(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22fc10 // fdiv.4s v16, v0, v2
+	WORD $0x6e23fc31 // fdiv.4s v17, v1, v3
+	ADD $28, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretneonMulAddAccSlotSlot<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
@@ -46983,6 +49026,97 @@ TEXT interpretneonMulAddAccSlotNumber<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretneonMulAddAccSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	FLDPQ 64(R0), (F0, F1)
+	MOVW 8(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V26.S4, V2.S4
+	VMOV V2.B16, V26.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V27.S4, V0.S4
+	VMOV V0.B16, V27.B16
+	FLDPQ 96(R0), (F0, F1)
+	MOVW 12(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V24.S4, V2.S4
+	VMOV V2.B16, V24.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V25.S4, V0.S4
+	VMOV V0.B16, V25.B16
+	FLDPQ 128(R0), (F0, F1)
+	MOVW 16(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V22.S4, V2.S4
+	VMOV V2.B16, V22.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V23.S4, V0.S4
+	VMOV V0.B16, V23.B16
+	FLDPQ 160(R0), (F0, F1)
+	MOVW 20(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V20.S4, V2.S4
+	VMOV V2.B16, V20.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V21.S4, V0.S4
+	VMOV V0.B16, V21.B16
+	FLDPQ 192(R0), (F0, F1)
+	MOVW 24(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V18.S4, V2.S4
+	VMOV V2.B16, V18.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V19.S4, V0.S4
+	VMOV V0.B16, V19.B16
+	FLDPQ 224(R0), (F0, F1)
+	MOVW 28(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V16.S4, V2.S4
+	VMOV V2.B16, V16.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretneonMulAddAccNumberSlot<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R8, R0
@@ -47108,6 +49242,392 @@ TEXT interpretneonMulAddAccNumberNumber<>(SB), NOSPLIT, $0-0
 	VFMLA V0.S4, V17.S4, V1.S4
 	VMOV V1.B16, V17.B16
 	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddAccNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V30.S4, V1.S4
+	VMOV V1.B16, V30.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V28.S4, V1.S4
+	VMOV V1.B16, V28.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V29.S4, V1.S4
+	VMOV V1.B16, V29.B16
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V26.S4, V1.S4
+	VMOV V1.B16, V26.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V27.S4, V1.S4
+	VMOV V1.B16, V27.B16
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V24.S4, V1.S4
+	VMOV V1.B16, V24.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V25.S4, V1.S4
+	VMOV V1.B16, V25.B16
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V22.S4, V1.S4
+	VMOV V1.B16, V22.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V23.S4, V1.S4
+	VMOV V1.B16, V23.B16
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V20.S4, V1.S4
+	VMOV V1.B16, V20.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V21.S4, V1.S4
+	VMOV V1.B16, V21.B16
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V18.S4, V1.S4
+	VMOV V1.B16, V18.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V19.S4, V1.S4
+	VMOV V1.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V0.S4, V16.S4, V1.S4
+	VMOV V1.B16, V16.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V17.S4, V1.S4
+	VMOV V1.B16, V17.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddAccVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	MOVW 8(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 64(R2), (F2, F3)
+	VFMLA V0.S4, V26.S4, V2.S4
+	VMOV V2.B16, V26.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V27.S4, V0.S4
+	VMOV V0.B16, V27.B16
+	MOVW 12(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 96(R2), (F2, F3)
+	VFMLA V0.S4, V24.S4, V2.S4
+	VMOV V2.B16, V24.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V25.S4, V0.S4
+	VMOV V0.B16, V25.B16
+	MOVW 16(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 128(R2), (F2, F3)
+	VFMLA V0.S4, V22.S4, V2.S4
+	VMOV V2.B16, V22.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V23.S4, V0.S4
+	VMOV V0.B16, V23.B16
+	MOVW 20(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 160(R2), (F2, F3)
+	VFMLA V0.S4, V20.S4, V2.S4
+	VMOV V2.B16, V20.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V21.S4, V0.S4
+	VMOV V0.B16, V21.B16
+	MOVW 24(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 192(R2), (F2, F3)
+	VFMLA V0.S4, V18.S4, V2.S4
+	VMOV V2.B16, V18.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V19.S4, V0.S4
+	VMOV V0.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 224(R2), (F2, F3)
+	VFMLA V0.S4, V16.S4, V2.S4
+	VMOV V2.B16, V16.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddAccVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V30.S4, V3.S4
+	VMOV V3.B16, V30.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V28.S4, V3.S4
+	VMOV V3.B16, V28.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V29.S4, V1.S4
+	VMOV V1.B16, V29.B16
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V26.S4, V3.S4
+	VMOV V3.B16, V26.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V27.S4, V1.S4
+	VMOV V1.B16, V27.B16
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V24.S4, V3.S4
+	VMOV V3.B16, V24.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V25.S4, V1.S4
+	VMOV V1.B16, V25.B16
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V22.S4, V3.S4
+	VMOV V3.B16, V22.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V23.S4, V1.S4
+	VMOV V1.B16, V23.B16
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V20.S4, V3.S4
+	VMOV V3.B16, V20.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V21.S4, V1.S4
+	VMOV V1.B16, V21.B16
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V18.S4, V3.S4
+	VMOV V3.B16, V18.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V19.S4, V1.S4
+	VMOV V1.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V16.S4, V3.S4
+	VMOV V3.B16, V16.B16
+	VFMLA V2.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddAccVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 4(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	MOVW 8(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 8(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V26.S4, V2.S4
+	VMOV V2.B16, V26.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V27.S4, V0.S4
+	VMOV V0.B16, V27.B16
+	MOVW 12(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 12(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V24.S4, V2.S4
+	VMOV V2.B16, V24.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V25.S4, V0.S4
+	VMOV V0.B16, V25.B16
+	MOVW 16(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 16(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V22.S4, V2.S4
+	VMOV V2.B16, V22.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V23.S4, V0.S4
+	VMOV V0.B16, V23.B16
+	MOVW 20(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 20(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V20.S4, V2.S4
+	VMOV V2.B16, V20.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V21.S4, V0.S4
+	VMOV V0.B16, V21.B16
+	MOVW 24(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 24(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V18.S4, V2.S4
+	VMOV V2.B16, V18.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V19.S4, V0.S4
+	VMOV V0.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 28(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V16.S4, V2.S4
+	VMOV V2.B16, V16.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $28, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -47253,6 +49773,97 @@ TEXT interpretneonMulAddSlotAccNumber<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretneonMulAddSlotAccVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	FLDPQ 64(R0), (F0, F1)
+	MOVW 8(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V26.S4, V2.S4
+	VMOV V2.B16, V26.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V27.S4, V0.S4
+	VMOV V0.B16, V27.B16
+	FLDPQ 96(R0), (F0, F1)
+	MOVW 12(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V24.S4, V2.S4
+	VMOV V2.B16, V24.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V25.S4, V0.S4
+	VMOV V0.B16, V25.B16
+	FLDPQ 128(R0), (F0, F1)
+	MOVW 16(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V22.S4, V2.S4
+	VMOV V2.B16, V22.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V23.S4, V0.S4
+	VMOV V0.B16, V23.B16
+	FLDPQ 160(R0), (F0, F1)
+	MOVW 20(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V20.S4, V2.S4
+	VMOV V2.B16, V20.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V21.S4, V0.S4
+	VMOV V0.B16, V21.B16
+	FLDPQ 192(R0), (F0, F1)
+	MOVW 24(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V18.S4, V2.S4
+	VMOV V2.B16, V18.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V19.S4, V0.S4
+	VMOV V0.B16, V19.B16
+	FLDPQ 224(R0), (F0, F1)
+	MOVW 28(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V16.S4, V2.S4
+	VMOV V2.B16, V16.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretneonMulAddNumberAccSlot<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R8, R0
@@ -47384,6 +49995,392 @@ TEXT interpretneonMulAddNumberAccNumber<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretneonMulAddNumberAccVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V30.S4, V1.S4
+	VMOV V1.B16, V30.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V28.S4, V1.S4
+	VMOV V1.B16, V28.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V29.S4, V1.S4
+	VMOV V1.B16, V29.B16
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V26.S4, V1.S4
+	VMOV V1.B16, V26.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V27.S4, V1.S4
+	VMOV V1.B16, V27.B16
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V24.S4, V1.S4
+	VMOV V1.B16, V24.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V25.S4, V1.S4
+	VMOV V1.B16, V25.B16
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V22.S4, V1.S4
+	VMOV V1.B16, V22.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V23.S4, V1.S4
+	VMOV V1.B16, V23.B16
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V20.S4, V1.S4
+	VMOV V1.B16, V20.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V21.S4, V1.S4
+	VMOV V1.B16, V21.B16
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V18.S4, V1.S4
+	VMOV V1.B16, V18.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V19.S4, V1.S4
+	VMOV V1.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V0.S4, V16.S4, V1.S4
+	VMOV V1.B16, V16.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V17.S4, V1.S4
+	VMOV V1.B16, V17.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddVectorsAccSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	MOVW 8(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 64(R2), (F2, F3)
+	VFMLA V0.S4, V26.S4, V2.S4
+	VMOV V2.B16, V26.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V27.S4, V0.S4
+	VMOV V0.B16, V27.B16
+	MOVW 12(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 96(R2), (F2, F3)
+	VFMLA V0.S4, V24.S4, V2.S4
+	VMOV V2.B16, V24.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V25.S4, V0.S4
+	VMOV V0.B16, V25.B16
+	MOVW 16(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 128(R2), (F2, F3)
+	VFMLA V0.S4, V22.S4, V2.S4
+	VMOV V2.B16, V22.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V23.S4, V0.S4
+	VMOV V0.B16, V23.B16
+	MOVW 20(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 160(R2), (F2, F3)
+	VFMLA V0.S4, V20.S4, V2.S4
+	VMOV V2.B16, V20.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V21.S4, V0.S4
+	VMOV V0.B16, V21.B16
+	MOVW 24(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 192(R2), (F2, F3)
+	VFMLA V0.S4, V18.S4, V2.S4
+	VMOV V2.B16, V18.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V19.S4, V0.S4
+	VMOV V0.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 224(R2), (F2, F3)
+	VFMLA V0.S4, V16.S4, V2.S4
+	VMOV V2.B16, V16.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddVectorsAccNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V30.S4, V3.S4
+	VMOV V3.B16, V30.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V28.S4, V3.S4
+	VMOV V3.B16, V28.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V29.S4, V1.S4
+	VMOV V1.B16, V29.B16
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V26.S4, V3.S4
+	VMOV V3.B16, V26.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V27.S4, V1.S4
+	VMOV V1.B16, V27.B16
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V24.S4, V3.S4
+	VMOV V3.B16, V24.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V25.S4, V1.S4
+	VMOV V1.B16, V25.B16
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V22.S4, V3.S4
+	VMOV V3.B16, V22.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V23.S4, V1.S4
+	VMOV V1.B16, V23.B16
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V20.S4, V3.S4
+	VMOV V3.B16, V20.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V21.S4, V1.S4
+	VMOV V1.B16, V21.B16
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V18.S4, V3.S4
+	VMOV V3.B16, V18.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V19.S4, V1.S4
+	VMOV V1.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V16.S4, V3.S4
+	VMOV V3.B16, V16.B16
+	VFMLA V2.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddVectorsAccVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 4(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	MOVW 8(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 8(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V26.S4, V2.S4
+	VMOV V2.B16, V26.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V27.S4, V0.S4
+	VMOV V0.B16, V27.B16
+	MOVW 12(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 12(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V24.S4, V2.S4
+	VMOV V2.B16, V24.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V25.S4, V0.S4
+	VMOV V0.B16, V25.B16
+	MOVW 16(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 16(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V22.S4, V2.S4
+	VMOV V2.B16, V22.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V23.S4, V0.S4
+	VMOV V0.B16, V23.B16
+	MOVW 20(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 20(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V20.S4, V2.S4
+	VMOV V2.B16, V20.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V21.S4, V0.S4
+	VMOV V0.B16, V21.B16
+	MOVW 24(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 24(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V18.S4, V2.S4
+	VMOV V2.B16, V18.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V19.S4, V0.S4
+	VMOV V0.B16, V19.B16
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 28(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V16.S4, V2.S4
+	VMOV V2.B16, V16.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V17.S4, V0.S4
+	VMOV V0.B16, V17.B16
+	ADD $28, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretneonMulAddSlotSlotAcc<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
@@ -47438,30 +50435,97 @@ TEXT interpretneonMulAddSlotNumberAcc<>(SB), NOSPLIT, $0-0
 	ADD R2<<2, R1, R1
 	VLD1R (R1), [V0.S4]
 	FLDPQ 0(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V30.S4
-	VFMLA V0.S4, V2.S4, V31.S4
+	VFMLA V1.S4, V0.S4, V30.S4
+	VFMLA V2.S4, V0.S4, V31.S4
 	FLDPQ 32(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V28.S4
-	VFMLA V0.S4, V2.S4, V29.S4
+	VFMLA V1.S4, V0.S4, V28.S4
+	VFMLA V2.S4, V0.S4, V29.S4
 	FLDPQ 64(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V26.S4
-	VFMLA V0.S4, V2.S4, V27.S4
+	VFMLA V1.S4, V0.S4, V26.S4
+	VFMLA V2.S4, V0.S4, V27.S4
 	FLDPQ 96(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V24.S4
-	VFMLA V0.S4, V2.S4, V25.S4
+	VFMLA V1.S4, V0.S4, V24.S4
+	VFMLA V2.S4, V0.S4, V25.S4
 	FLDPQ 128(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V22.S4
-	VFMLA V0.S4, V2.S4, V23.S4
+	VFMLA V1.S4, V0.S4, V22.S4
+	VFMLA V2.S4, V0.S4, V23.S4
 	FLDPQ 160(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V20.S4
-	VFMLA V0.S4, V2.S4, V21.S4
+	VFMLA V1.S4, V0.S4, V20.S4
+	VFMLA V2.S4, V0.S4, V21.S4
 	FLDPQ 192(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V18.S4
-	VFMLA V0.S4, V2.S4, V19.S4
+	VFMLA V1.S4, V0.S4, V18.S4
+	VFMLA V2.S4, V0.S4, V19.S4
 	FLDPQ 224(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V16.S4
-	VFMLA V0.S4, V2.S4, V17.S4
+	VFMLA V1.S4, V0.S4, V16.S4
+	VFMLA V2.S4, V0.S4, V17.S4
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddSlotVectorsAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V30.S4
+	VFMLA V3.S4, V1.S4, V31.S4
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V28.S4
+	VFMLA V3.S4, V1.S4, V29.S4
+	FLDPQ 64(R0), (F0, F1)
+	MOVW 8(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V26.S4
+	VFMLA V3.S4, V1.S4, V27.S4
+	FLDPQ 96(R0), (F0, F1)
+	MOVW 12(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V24.S4
+	VFMLA V3.S4, V1.S4, V25.S4
+	FLDPQ 128(R0), (F0, F1)
+	MOVW 16(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V22.S4
+	VFMLA V3.S4, V1.S4, V23.S4
+	FLDPQ 160(R0), (F0, F1)
+	MOVW 20(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V20.S4
+	VFMLA V3.S4, V1.S4, V21.S4
+	FLDPQ 192(R0), (F0, F1)
+	MOVW 24(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V18.S4
+	VFMLA V3.S4, V1.S4, V19.S4
+	FLDPQ 224(R0), (F0, F1)
+	MOVW 28(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V2.S4, V0.S4, V16.S4
+	VFMLA V3.S4, V1.S4, V17.S4
+	ADD $20, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -47521,23 +50585,216 @@ TEXT interpretneonMulAddNumberNumberAcc<>(SB), NOSPLIT, $0-0
 	MOVW 16(R15), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V1.S4]
-	VFMLA V1.S4, V0.S4, V30.S4
-	VFMLA V1.S4, V0.S4, V31.S4
-	VFMLA V1.S4, V0.S4, V28.S4
-	VFMLA V1.S4, V0.S4, V29.S4
-	VFMLA V1.S4, V0.S4, V26.S4
-	VFMLA V1.S4, V0.S4, V27.S4
-	VFMLA V1.S4, V0.S4, V24.S4
-	VFMLA V1.S4, V0.S4, V25.S4
-	VFMLA V1.S4, V0.S4, V22.S4
-	VFMLA V1.S4, V0.S4, V23.S4
-	VFMLA V1.S4, V0.S4, V20.S4
-	VFMLA V1.S4, V0.S4, V21.S4
-	VFMLA V1.S4, V0.S4, V18.S4
-	VFMLA V1.S4, V0.S4, V19.S4
-	VFMLA V1.S4, V0.S4, V16.S4
-	VFMLA V1.S4, V0.S4, V17.S4
+	VFMLA V0.S4, V1.S4, V30.S4
+	VFMLA V0.S4, V1.S4, V31.S4
+	VFMLA V0.S4, V1.S4, V28.S4
+	VFMLA V0.S4, V1.S4, V29.S4
+	VFMLA V0.S4, V1.S4, V26.S4
+	VFMLA V0.S4, V1.S4, V27.S4
+	VFMLA V0.S4, V1.S4, V24.S4
+	VFMLA V0.S4, V1.S4, V25.S4
+	VFMLA V0.S4, V1.S4, V22.S4
+	VFMLA V0.S4, V1.S4, V23.S4
+	VFMLA V0.S4, V1.S4, V20.S4
+	VFMLA V0.S4, V1.S4, V21.S4
+	VFMLA V0.S4, V1.S4, V18.S4
+	VFMLA V0.S4, V1.S4, V19.S4
+	VFMLA V0.S4, V1.S4, V16.S4
+	VFMLA V0.S4, V1.S4, V17.S4
 	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddNumberVectorsAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V30.S4
+	VFMLA V2.S4, V0.S4, V31.S4
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V28.S4
+	VFMLA V2.S4, V0.S4, V29.S4
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V26.S4
+	VFMLA V2.S4, V0.S4, V27.S4
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V24.S4
+	VFMLA V2.S4, V0.S4, V25.S4
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V22.S4
+	VFMLA V2.S4, V0.S4, V23.S4
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V20.S4
+	VFMLA V2.S4, V0.S4, V21.S4
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V18.S4
+	VFMLA V2.S4, V0.S4, V19.S4
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V1.S4, V0.S4, V16.S4
+	VFMLA V2.S4, V0.S4, V17.S4
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddVectorsSlotAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V30.S4
+	VFMLA V3.S4, V1.S4, V31.S4
+	MOVW 4(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V28.S4
+	VFMLA V3.S4, V1.S4, V29.S4
+	MOVW 8(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 64(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V26.S4
+	VFMLA V3.S4, V1.S4, V27.S4
+	MOVW 12(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 96(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V24.S4
+	VFMLA V3.S4, V1.S4, V25.S4
+	MOVW 16(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 128(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V22.S4
+	VFMLA V3.S4, V1.S4, V23.S4
+	MOVW 20(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 160(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V20.S4
+	VFMLA V3.S4, V1.S4, V21.S4
+	MOVW 24(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 192(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V18.S4
+	VFMLA V3.S4, V1.S4, V19.S4
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 224(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V16.S4
+	VFMLA V3.S4, V1.S4, V17.S4
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretneonMulAddVectorsNumberAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V30.S4
+	VFMLA V2.S4, V0.S4, V31.S4
+	MOVW 4(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V28.S4
+	VFMLA V2.S4, V0.S4, V29.S4
+	MOVW 8(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V26.S4
+	VFMLA V2.S4, V0.S4, V27.S4
+	MOVW 12(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V24.S4
+	VFMLA V2.S4, V0.S4, V25.S4
+	MOVW 16(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V22.S4
+	VFMLA V2.S4, V0.S4, V23.S4
+	MOVW 20(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V20.S4
+	VFMLA V2.S4, V0.S4, V21.S4
+	MOVW 24(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V18.S4
+	VFMLA V2.S4, V0.S4, V19.S4
+	MOVW 28(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V1.S4, V0.S4, V16.S4
+	VFMLA V2.S4, V0.S4, V17.S4
+	ADD $24, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -55493,6 +58750,92 @@ TEXT interpretneonSignAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretneonExpAcc<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOVI $0, V1.B16
+	VMOV V1.B16, V2.B16
+	VMOVI $0, V3.B16
+	VMOV V3.B16, V4.B16
+	VAND V0.B16, V30.B16, V5.B16
+	VAND V0.B16, V31.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V28.B16, V5.B16
+	VAND V0.B16, V29.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V26.B16, V5.B16
+	VAND V0.B16, V27.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V24.B16, V5.B16
+	VAND V0.B16, V25.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V22.B16, V5.B16
+	VAND V0.B16, V23.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V20.B16, V5.B16
+	VAND V0.B16, V21.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V18.B16, V5.B16
+	VAND V0.B16, V19.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V16.B16, V5.B16
+	VAND V0.B16, V17.B16, V0.B16
+	WORD $0x6ea3e4a6 // fcmgt.4s v6, v5, v3
+	VBSL V3.B16, V5.B16, V6.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e405 // fcmgt.4s v5, v0, v4
+	VBSL V4.B16, V0.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	MOVD $constants<>+516(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x6ea3e425 // fcmgt.4s v5, v1, v3
+	VBSL V3.B16, V1.B16, V5.B16
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e443 // fcmgt.4s v3, v2, v4
+	VBSL V4.B16, V2.B16, V3.B16
+	VMOV V3.B16, V2.B16
+	WORD $0x6ea0e421 // fcmgt.4s v1, v1, v0
+	WORD $0x6ea0e440 // fcmgt.4s v0, v2, v0
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual578
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -55504,7 +58847,7 @@ TEXT interpretneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop578:
+loop579:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 64(R0), (F4, F5)
@@ -55796,7 +59139,7 @@ loop578:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual579
+	BEQ usual580
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V10.S4, V9.S4
@@ -55814,7 +59157,7 @@ loop578:
 	VSUB V9.S4, V10.S4, V10.S4
 	VSUB V8.S4, V11.S4, V11.S4
 
-usual579:
+usual580:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -55832,7 +59175,7 @@ usual579:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual580
+	BEQ usual581
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -55850,7 +59193,7 @@ usual579:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual580:
+usual581:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -55868,7 +59211,7 @@ usual580:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual581
+	BEQ usual582
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V14.S4, V9.S4
@@ -55886,7 +59229,7 @@ usual580:
 	VSUB V9.S4, V14.S4, V14.S4
 	VSUB V8.S4, V15.S4, V15.S4
 
-usual581:
+usual582:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -55904,7 +59247,7 @@ usual581:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual582
+	BEQ usual583
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V16.S4, V9.S4
@@ -55922,7 +59265,7 @@ usual581:
 	VSUB V9.S4, V16.S4, V16.S4
 	VSUB V8.S4, V17.S4, V17.S4
 
-usual582:
+usual583:
 	VSHL $23, V10.S4, V8.S4
 	VSHL $23, V11.S4, V9.S4
 	VSHL $23, V12.S4, V10.S4
@@ -55945,7 +59288,7 @@ usual582:
 	FSTPQ (F6, F7), 96(R0)
 	ADD $128, R0
 	SUBS $4, R1
-	BNE loop578
+	BNE loop579
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -55954,6 +59297,500 @@ usual582:
 	FLDPQ 160(R7), (F20, F21)
 	FLDPQ 192(R7), (F18, F19)
 	FLDPQ 224(R7), (F16, F17)
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+usual578:
+	MOVD $constants<>+92(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	VMOV V28.B16, V4.B16
+	VMOV V29.B16, V5.B16
+	VMOV V26.B16, V6.B16
+	VMOV V27.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V2.S4, V8.S4
+	VMOV V8.B16, V2.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V3.S4, V8.S4
+	VMOV V8.B16, V3.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V4.S4, V8.S4
+	VMOV V8.B16, V4.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V5.S4, V8.S4
+	VMOV V8.B16, V5.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d468 // fsub.4s v8, v3, v0
+	WORD $0x4ea0d489 // fsub.4s v9, v4, v0
+	WORD $0x4ea0d4aa // fsub.4s v10, v5, v0
+	WORD $0x4ea0d4cb // fsub.4s v11, v6, v0
+	WORD $0x4ea0d4e0 // fsub.4s v0, v7, v0
+	MOVD $constants<>+100(SB), R0
+	VLD1R (R0), [V12.S4]
+	VFMLA V12.S4, V1.S4, V30.S4
+	VFMLA V12.S4, V8.S4, V31.S4
+	VFMLA V12.S4, V9.S4, V28.S4
+	VFMLA V12.S4, V10.S4, V29.S4
+	VFMLA V12.S4, V11.S4, V26.S4
+	VFMLA V12.S4, V0.S4, V27.S4
+	MOVD $constants<>+104(SB), R0
+	VLD1R (R0), [V12.S4]
+	VFMLA V12.S4, V1.S4, V30.S4
+	VFMLA V12.S4, V8.S4, V31.S4
+	VFMLA V12.S4, V9.S4, V28.S4
+	VFMLA V12.S4, V10.S4, V29.S4
+	VFMLA V12.S4, V11.S4, V26.S4
+	VFMLA V12.S4, V0.S4, V27.S4
+	MOVD $constants<>+108(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+112(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V8.B16
+	VMOV V31.B16, V9.B16
+	VMOV V28.B16, V10.B16
+	VMOV V29.B16, V11.B16
+	VMOV V26.B16, V12.B16
+	VMOV V27.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VMOV V14.B16, V8.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V9.S4, V14.S4
+	VMOV V14.B16, V9.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V10.S4, V14.S4
+	VMOV V14.B16, V10.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V11.S4, V14.S4
+	VMOV V14.B16, V11.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V12.S4, V14.S4
+	VMOV V14.B16, V12.B16
+	VFMLA V0.S4, V13.S4, V1.S4
+	VMOV V1.B16, V13.B16
+	MOVD $constants<>+116(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V29.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V26.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V27.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	MOVD $constants<>+120(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V29.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V26.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V27.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	MOVD $constants<>+124(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V29.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V26.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V27.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V29.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V26.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V27.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	WORD $0x6e3edd1e // fmul.4s v30, v8, v30
+	WORD $0x6e3fdd3f // fmul.4s v31, v9, v31
+	WORD $0x6e3cdd5c // fmul.4s v28, v10, v28
+	WORD $0x6e3ddd7d // fmul.4s v29, v11, v29
+	WORD $0x6e3add9a // fmul.4s v26, v12, v26
+	WORD $0x6e3bddbb // fmul.4s v27, v13, v27
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e20d7ff // fadd.4s v31, v31, v0
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e20d7bd // fadd.4s v29, v29, v0
+	WORD $0x4e20d75a // fadd.4s v26, v26, v0
+	WORD $0x4e20d77b // fadd.4s v27, v27, v0
+	VSHL $23, V2.S4, V0.S4
+	VSHL $23, V3.S4, V1.S4
+	VSHL $23, V4.S4, V2.S4
+	VSHL $23, V5.S4, V3.S4
+	VSHL $23, V6.S4, V4.S4
+	VSHL $23, V7.S4, V5.S4
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e21dfff // fmul.4s v31, v31, v1
+	WORD $0x6e22df9c // fmul.4s v28, v28, v2
+	WORD $0x6e23dfbd // fmul.4s v29, v29, v3
+	WORD $0x6e24df5a // fmul.4s v26, v26, v4
+	WORD $0x6e25df7b // fmul.4s v27, v27, v5
+	MOVD $constants<>+92(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V24.B16, V2.B16
+	VMOV V25.B16, V3.B16
+	VMOV V22.B16, V4.B16
+	VMOV V23.B16, V5.B16
+	VMOV V20.B16, V6.B16
+	VMOV V21.B16, V7.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V2.S4, V8.S4
+	VMOV V8.B16, V2.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V3.S4, V8.S4
+	VMOV V8.B16, V3.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V4.S4, V8.S4
+	VMOV V8.B16, V4.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V5.S4, V8.S4
+	VMOV V8.B16, V5.B16
+	VMOV V1.B16, V8.B16
+	VFMLA V0.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V0.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d468 // fsub.4s v8, v3, v0
+	WORD $0x4ea0d489 // fsub.4s v9, v4, v0
+	WORD $0x4ea0d4aa // fsub.4s v10, v5, v0
+	WORD $0x4ea0d4cb // fsub.4s v11, v6, v0
+	WORD $0x4ea0d4e0 // fsub.4s v0, v7, v0
+	MOVD $constants<>+100(SB), R0
+	VLD1R (R0), [V12.S4]
+	VFMLA V12.S4, V1.S4, V24.S4
+	VFMLA V12.S4, V8.S4, V25.S4
+	VFMLA V12.S4, V9.S4, V22.S4
+	VFMLA V12.S4, V10.S4, V23.S4
+	VFMLA V12.S4, V11.S4, V20.S4
+	VFMLA V12.S4, V0.S4, V21.S4
+	MOVD $constants<>+104(SB), R0
+	VLD1R (R0), [V12.S4]
+	VFMLA V12.S4, V1.S4, V24.S4
+	VFMLA V12.S4, V8.S4, V25.S4
+	VFMLA V12.S4, V9.S4, V22.S4
+	VFMLA V12.S4, V10.S4, V23.S4
+	VFMLA V12.S4, V11.S4, V20.S4
+	VFMLA V12.S4, V0.S4, V21.S4
+	MOVD $constants<>+108(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+112(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V24.B16, V8.B16
+	VMOV V25.B16, V9.B16
+	VMOV V22.B16, V10.B16
+	VMOV V23.B16, V11.B16
+	VMOV V20.B16, V12.B16
+	VMOV V21.B16, V13.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V8.S4, V14.S4
+	VMOV V14.B16, V8.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V9.S4, V14.S4
+	VMOV V14.B16, V9.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V10.S4, V14.S4
+	VMOV V14.B16, V10.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V11.S4, V14.S4
+	VMOV V14.B16, V11.B16
+	VMOV V1.B16, V14.B16
+	VFMLA V0.S4, V12.S4, V14.S4
+	VMOV V14.B16, V12.B16
+	VFMLA V0.S4, V13.S4, V1.S4
+	VMOV V1.B16, V13.B16
+	MOVD $constants<>+116(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V24.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V25.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V22.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V23.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V20.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V21.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	MOVD $constants<>+120(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V24.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V25.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V22.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V23.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V20.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V21.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	MOVD $constants<>+124(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V24.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V25.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V22.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V23.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V20.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V21.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V24.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V25.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V22.S4, V10.S4, V1.S4
+	VMOV V1.B16, V10.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V23.S4, V11.S4, V1.S4
+	VMOV V1.B16, V11.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V20.S4, V12.S4, V1.S4
+	VMOV V1.B16, V12.B16
+	VFMLA V21.S4, V13.S4, V0.S4
+	VMOV V0.B16, V13.B16
+	WORD $0x6e38dd18 // fmul.4s v24, v8, v24
+	WORD $0x6e39dd39 // fmul.4s v25, v9, v25
+	WORD $0x6e36dd56 // fmul.4s v22, v10, v22
+	WORD $0x6e37dd77 // fmul.4s v23, v11, v23
+	WORD $0x6e34dd94 // fmul.4s v20, v12, v20
+	WORD $0x6e35ddb5 // fmul.4s v21, v13, v21
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d718 // fadd.4s v24, v24, v0
+	WORD $0x4e20d739 // fadd.4s v25, v25, v0
+	WORD $0x4e20d6d6 // fadd.4s v22, v22, v0
+	WORD $0x4e20d6f7 // fadd.4s v23, v23, v0
+	WORD $0x4e20d694 // fadd.4s v20, v20, v0
+	WORD $0x4e20d6b5 // fadd.4s v21, v21, v0
+	VSHL $23, V2.S4, V0.S4
+	VSHL $23, V3.S4, V1.S4
+	VSHL $23, V4.S4, V2.S4
+	VSHL $23, V5.S4, V3.S4
+	VSHL $23, V6.S4, V4.S4
+	VSHL $23, V7.S4, V5.S4
+	WORD $0x6e20df18 // fmul.4s v24, v24, v0
+	WORD $0x6e21df39 // fmul.4s v25, v25, v1
+	WORD $0x6e22ded6 // fmul.4s v22, v22, v2
+	WORD $0x6e23def7 // fmul.4s v23, v23, v3
+	WORD $0x6e24de94 // fmul.4s v20, v20, v4
+	WORD $0x6e25deb5 // fmul.4s v21, v21, v5
+	MOVD $constants<>+92(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V18.B16, V2.B16
+	VMOV V19.B16, V3.B16
+	VMOV V16.B16, V4.B16
+	VMOV V17.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VFMLA V0.S4, V2.S4, V6.S4
+	VMOV V6.B16, V2.B16
+	VMOV V1.B16, V6.B16
+	VFMLA V0.S4, V3.S4, V6.S4
+	VMOV V6.B16, V3.B16
+	VMOV V1.B16, V6.B16
+	VFMLA V0.S4, V4.S4, V6.S4
+	VMOV V6.B16, V4.B16
+	VFMLA V0.S4, V5.S4, V1.S4
+	VMOV V1.B16, V5.B16
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d466 // fsub.4s v6, v3, v0
+	WORD $0x4ea0d487 // fsub.4s v7, v4, v0
+	WORD $0x4ea0d4a0 // fsub.4s v0, v5, v0
+	MOVD $constants<>+100(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V18.S4
+	VFMLA V8.S4, V6.S4, V19.S4
+	VFMLA V8.S4, V7.S4, V16.S4
+	VFMLA V8.S4, V0.S4, V17.S4
+	MOVD $constants<>+104(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V18.S4
+	VFMLA V8.S4, V6.S4, V19.S4
+	VFMLA V8.S4, V7.S4, V16.S4
+	VFMLA V8.S4, V0.S4, V17.S4
+	MOVD $constants<>+108(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+112(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V18.B16, V6.B16
+	VMOV V19.B16, V7.B16
+	VMOV V16.B16, V8.B16
+	VMOV V17.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VFMLA V0.S4, V6.S4, V10.S4
+	VMOV V10.B16, V6.B16
+	VMOV V1.B16, V10.B16
+	VFMLA V0.S4, V7.S4, V10.S4
+	VMOV V10.B16, V7.B16
+	VMOV V1.B16, V10.B16
+	VFMLA V0.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V0.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	MOVD $constants<>+116(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V18.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V19.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V16.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V17.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	MOVD $constants<>+120(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V18.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V19.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V16.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V17.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	MOVD $constants<>+124(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V18.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V19.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V16.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V17.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V18.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V19.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V16.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V17.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	WORD $0x6e32dcd2 // fmul.4s v18, v6, v18
+	WORD $0x6e33dcf3 // fmul.4s v19, v7, v19
+	WORD $0x6e30dd10 // fmul.4s v16, v8, v16
+	WORD $0x6e31dd31 // fmul.4s v17, v9, v17
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d652 // fadd.4s v18, v18, v0
+	WORD $0x4e20d673 // fadd.4s v19, v19, v0
+	WORD $0x4e20d610 // fadd.4s v16, v16, v0
+	WORD $0x4e20d631 // fadd.4s v17, v17, v0
+	VSHL $23, V2.S4, V0.S4
+	VSHL $23, V3.S4, V1.S4
+	VSHL $23, V4.S4, V2.S4
+	VSHL $23, V5.S4, V3.S4
+	WORD $0x6e20de52 // fmul.4s v18, v18, v0
+	WORD $0x6e21de73 // fmul.4s v19, v19, v1
+	WORD $0x6e22de10 // fmul.4s v16, v16, v2
+	WORD $0x6e23de31 // fmul.4s v17, v17, v3
 	ADD $4, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -56542,6 +60379,86 @@ TEXT interpretneonDecayAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretneonLogAcc<>(SB), NOSPLIT, $0-0
+	VMOV V30.B16, V0.B16
+	VMOV V31.B16, V1.B16
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	WORD $0x6ea0e784 // fcmgt.4s v4, v28, v0
+	VBSL V28.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e7a4 // fcmgt.4s v4, v29, v1
+	VBSL V29.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e3cd442 // fadd.4s v2, v2, v28
+	WORD $0x4e3dd463 // fadd.4s v3, v3, v29
+	WORD $0x6ea0e744 // fcmgt.4s v4, v26, v0
+	VBSL V26.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e764 // fcmgt.4s v4, v27, v1
+	VBSL V27.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e3ad442 // fadd.4s v2, v2, v26
+	WORD $0x4e3bd463 // fadd.4s v3, v3, v27
+	WORD $0x6ea0e704 // fcmgt.4s v4, v24, v0
+	VBSL V24.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e724 // fcmgt.4s v4, v25, v1
+	VBSL V25.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e38d442 // fadd.4s v2, v2, v24
+	WORD $0x4e39d463 // fadd.4s v3, v3, v25
+	WORD $0x6ea0e6c4 // fcmgt.4s v4, v22, v0
+	VBSL V22.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e6e4 // fcmgt.4s v4, v23, v1
+	VBSL V23.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e36d442 // fadd.4s v2, v2, v22
+	WORD $0x4e37d463 // fadd.4s v3, v3, v23
+	WORD $0x6ea0e684 // fcmgt.4s v4, v20, v0
+	VBSL V20.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e6a4 // fcmgt.4s v4, v21, v1
+	VBSL V21.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e34d442 // fadd.4s v2, v2, v20
+	WORD $0x4e35d463 // fadd.4s v3, v3, v21
+	WORD $0x6ea0e644 // fcmgt.4s v4, v18, v0
+	VBSL V18.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e664 // fcmgt.4s v4, v19, v1
+	VBSL V19.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e32d442 // fadd.4s v2, v2, v18
+	WORD $0x4e33d463 // fadd.4s v3, v3, v19
+	WORD $0x6ea0e604 // fcmgt.4s v4, v16, v0
+	VBSL V16.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e624 // fcmgt.4s v4, v17, v1
+	VBSL V17.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e30d442 // fadd.4s v2, v2, v16
+	WORD $0x4e31d463 // fadd.4s v3, v3, v17
+	MOVD $constants<>+520(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	VMOVI $0, V4.B16
+	VBSL V4.B16, V0.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V3.B16, V2.B16
+	VBSL V4.B16, V1.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	MOVD $constants<>+524(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20e440 // fcmge.4s v0, v2, v0
+	WORD $0x6e21e441 // fcmge.4s v1, v2, v1
+	VORR V1.B16, V0.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual584
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -56553,7 +60470,7 @@ TEXT interpretneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop583:
+loop585:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -56697,7 +60614,7 @@ loop583:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual584
+	BEQ usual586
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -56809,13 +60726,13 @@ loop583:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual584:
+usual586:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual585
+	BEQ usual587
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -56927,12 +60844,12 @@ usual584:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual585:
+usual587:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop583
+	BNE loop585
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -56948,549 +60865,531 @@ usual585:
 	MOVD 0(R0), R0
 	JMP (R0)
 
+usual584:
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V0.S4]
+	VSUB V0.S4, V30.S4, V1.S4
+	VSUB V0.S4, V31.S4, V2.S4
+	VSUB V0.S4, V28.S4, V3.S4
+	VSUB V0.S4, V29.S4, V0.S4
+	WORD $0x4f290421 // sshr.4s #23 v1, v1
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290400 // sshr.4s #23 v0, v0
+	VSHL $23, V1.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSHL $23, V3.S4, V6.S4
+	VSHL $23, V0.S4, V7.S4
+	VSUB V4.S4, V30.S4, V4.S4
+	VSUB V5.S4, V31.S4, V5.S4
+	VSUB V6.S4, V28.S4, V6.S4
+	VSUB V7.S4, V29.S4, V7.S4
+	WORD $0x4e21d821 // scvtf.4s v1, v1
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d800 // scvtf.4s v0, v0
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d484 // fsub.4s v4, v4, v8
+	WORD $0x4ea8d4a5 // fsub.4s v5, v5, v8
+	WORD $0x4ea8d4c6 // fsub.4s v6, v6, v8
+	WORD $0x4ea8d4e7 // fsub.4s v7, v7, v8
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28d489 // fadd.4s v9, v4, v8
+	WORD $0x4e28d4aa // fadd.4s v10, v5, v8
+	WORD $0x4e28d4cb // fadd.4s v11, v6, v8
+	WORD $0x4e28d4e8 // fadd.4s v8, v7, v8
+	WORD $0x6e29fc84 // fdiv.4s v4, v4, v9
+	WORD $0x6e2afca5 // fdiv.4s v5, v5, v10
+	WORD $0x6e2bfcc6 // fdiv.4s v6, v6, v11
+	WORD $0x6e28fce7 // fdiv.4s v7, v7, v8
+	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
+	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
+	WORD $0x6e26dcca // fmul.4s v10, v6, v6
+	WORD $0x6e27dceb // fmul.4s v11, v7, v7
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V12.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V13.S4]
+	VMOV V8.B16, V14.B16
+	VMOV V9.B16, V15.B16
+	VMOV V10.B16, V28.B16
+	VMOV V11.B16, V29.B16
+	VMOV V13.B16, V30.B16
+	VFMLA V12.S4, V14.S4, V30.S4
+	VMOV V30.B16, V14.B16
+	VMOV V13.B16, V30.B16
+	VFMLA V12.S4, V15.S4, V30.S4
+	VMOV V30.B16, V15.B16
+	VMOV V13.B16, V30.B16
+	VFMLA V12.S4, V28.S4, V30.S4
+	VMOV V30.B16, V28.B16
+	VFMLA V12.S4, V29.S4, V13.S4
+	VMOV V13.B16, V29.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V28.S4, V13.S4
+	VMOV V13.B16, V28.B16
+	VFMLA V11.S4, V29.S4, V12.S4
+	VMOV V12.B16, V29.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V28.S4, V13.S4
+	VMOV V13.B16, V28.B16
+	VFMLA V11.S4, V29.S4, V12.S4
+	VMOV V12.B16, V29.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V28.S4, V13.S4
+	VMOV V13.B16, V28.B16
+	VFMLA V11.S4, V29.S4, V12.S4
+	VMOV V12.B16, V29.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V9.S4, V15.S4, V8.S4
+	VMOV V8.B16, V15.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V10.S4, V28.S4, V8.S4
+	VMOV V8.B16, V28.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V11.S4, V29.S4, V8.S4
+	VMOV V8.B16, V29.B16
+	WORD $0x6e2edc84 // fmul.4s v4, v4, v14
+	WORD $0x6e2fdca5 // fmul.4s v5, v5, v15
+	WORD $0x6e3cdcc6 // fmul.4s v6, v6, v28
+	WORD $0x6e3ddce7 // fmul.4s v7, v7, v29
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V4.S4
+	VFMLA V8.S4, V2.S4, V5.S4
+	VFMLA V8.S4, V3.S4, V6.S4
+	VFMLA V8.S4, V0.S4, V7.S4
+	VMOV V4.B16, V30.B16
+	VMOV V5.B16, V31.B16
+	VMOV V6.B16, V28.B16
+	VMOV V7.B16, V29.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V0.S4]
+	VSUB V0.S4, V26.S4, V1.S4
+	VSUB V0.S4, V27.S4, V2.S4
+	VSUB V0.S4, V24.S4, V3.S4
+	VSUB V0.S4, V25.S4, V0.S4
+	WORD $0x4f290421 // sshr.4s #23 v1, v1
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290400 // sshr.4s #23 v0, v0
+	VSHL $23, V1.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSHL $23, V3.S4, V6.S4
+	VSHL $23, V0.S4, V7.S4
+	VSUB V4.S4, V26.S4, V4.S4
+	VSUB V5.S4, V27.S4, V5.S4
+	VSUB V6.S4, V24.S4, V6.S4
+	VSUB V7.S4, V25.S4, V7.S4
+	WORD $0x4e21d821 // scvtf.4s v1, v1
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d800 // scvtf.4s v0, v0
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d484 // fsub.4s v4, v4, v8
+	WORD $0x4ea8d4a5 // fsub.4s v5, v5, v8
+	WORD $0x4ea8d4c6 // fsub.4s v6, v6, v8
+	WORD $0x4ea8d4e7 // fsub.4s v7, v7, v8
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28d489 // fadd.4s v9, v4, v8
+	WORD $0x4e28d4aa // fadd.4s v10, v5, v8
+	WORD $0x4e28d4cb // fadd.4s v11, v6, v8
+	WORD $0x4e28d4e8 // fadd.4s v8, v7, v8
+	WORD $0x6e29fc84 // fdiv.4s v4, v4, v9
+	WORD $0x6e2afca5 // fdiv.4s v5, v5, v10
+	WORD $0x6e2bfcc6 // fdiv.4s v6, v6, v11
+	WORD $0x6e28fce7 // fdiv.4s v7, v7, v8
+	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
+	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
+	WORD $0x6e26dcca // fmul.4s v10, v6, v6
+	WORD $0x6e27dceb // fmul.4s v11, v7, v7
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V12.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V13.S4]
+	VMOV V8.B16, V14.B16
+	VMOV V9.B16, V15.B16
+	VMOV V10.B16, V24.B16
+	VMOV V11.B16, V25.B16
+	VMOV V13.B16, V26.B16
+	VFMLA V12.S4, V14.S4, V26.S4
+	VMOV V26.B16, V14.B16
+	VMOV V13.B16, V26.B16
+	VFMLA V12.S4, V15.S4, V26.S4
+	VMOV V26.B16, V15.B16
+	VMOV V13.B16, V26.B16
+	VFMLA V12.S4, V24.S4, V26.S4
+	VMOV V26.B16, V24.B16
+	VFMLA V12.S4, V25.S4, V13.S4
+	VMOV V13.B16, V25.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V24.S4, V13.S4
+	VMOV V13.B16, V24.B16
+	VFMLA V11.S4, V25.S4, V12.S4
+	VMOV V12.B16, V25.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V24.S4, V13.S4
+	VMOV V13.B16, V24.B16
+	VFMLA V11.S4, V25.S4, V12.S4
+	VMOV V12.B16, V25.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V24.S4, V13.S4
+	VMOV V13.B16, V24.B16
+	VFMLA V11.S4, V25.S4, V12.S4
+	VMOV V12.B16, V25.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V9.S4, V15.S4, V8.S4
+	VMOV V8.B16, V15.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V10.S4, V24.S4, V8.S4
+	VMOV V8.B16, V24.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V11.S4, V25.S4, V8.S4
+	VMOV V8.B16, V25.B16
+	WORD $0x6e2edc84 // fmul.4s v4, v4, v14
+	WORD $0x6e2fdca5 // fmul.4s v5, v5, v15
+	WORD $0x6e38dcc6 // fmul.4s v6, v6, v24
+	WORD $0x6e39dce7 // fmul.4s v7, v7, v25
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V4.S4
+	VFMLA V8.S4, V2.S4, V5.S4
+	VFMLA V8.S4, V3.S4, V6.S4
+	VFMLA V8.S4, V0.S4, V7.S4
+	VMOV V4.B16, V26.B16
+	VMOV V5.B16, V27.B16
+	VMOV V6.B16, V24.B16
+	VMOV V7.B16, V25.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V0.S4]
+	VSUB V0.S4, V22.S4, V1.S4
+	VSUB V0.S4, V23.S4, V2.S4
+	VSUB V0.S4, V20.S4, V3.S4
+	VSUB V0.S4, V21.S4, V0.S4
+	WORD $0x4f290421 // sshr.4s #23 v1, v1
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290400 // sshr.4s #23 v0, v0
+	VSHL $23, V1.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSHL $23, V3.S4, V6.S4
+	VSHL $23, V0.S4, V7.S4
+	VSUB V4.S4, V22.S4, V4.S4
+	VSUB V5.S4, V23.S4, V5.S4
+	VSUB V6.S4, V20.S4, V6.S4
+	VSUB V7.S4, V21.S4, V7.S4
+	WORD $0x4e21d821 // scvtf.4s v1, v1
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d800 // scvtf.4s v0, v0
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d484 // fsub.4s v4, v4, v8
+	WORD $0x4ea8d4a5 // fsub.4s v5, v5, v8
+	WORD $0x4ea8d4c6 // fsub.4s v6, v6, v8
+	WORD $0x4ea8d4e7 // fsub.4s v7, v7, v8
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28d489 // fadd.4s v9, v4, v8
+	WORD $0x4e28d4aa // fadd.4s v10, v5, v8
+	WORD $0x4e28d4cb // fadd.4s v11, v6, v8
+	WORD $0x4e28d4e8 // fadd.4s v8, v7, v8
+	WORD $0x6e29fc84 // fdiv.4s v4, v4, v9
+	WORD $0x6e2afca5 // fdiv.4s v5, v5, v10
+	WORD $0x6e2bfcc6 // fdiv.4s v6, v6, v11
+	WORD $0x6e28fce7 // fdiv.4s v7, v7, v8
+	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
+	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
+	WORD $0x6e26dcca // fmul.4s v10, v6, v6
+	WORD $0x6e27dceb // fmul.4s v11, v7, v7
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V12.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V13.S4]
+	VMOV V8.B16, V14.B16
+	VMOV V9.B16, V15.B16
+	VMOV V10.B16, V20.B16
+	VMOV V11.B16, V21.B16
+	VMOV V13.B16, V22.B16
+	VFMLA V12.S4, V14.S4, V22.S4
+	VMOV V22.B16, V14.B16
+	VMOV V13.B16, V22.B16
+	VFMLA V12.S4, V15.S4, V22.S4
+	VMOV V22.B16, V15.B16
+	VMOV V13.B16, V22.B16
+	VFMLA V12.S4, V20.S4, V22.S4
+	VMOV V22.B16, V20.B16
+	VFMLA V12.S4, V21.S4, V13.S4
+	VMOV V13.B16, V21.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V20.S4, V13.S4
+	VMOV V13.B16, V20.B16
+	VFMLA V11.S4, V21.S4, V12.S4
+	VMOV V12.B16, V21.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V20.S4, V13.S4
+	VMOV V13.B16, V20.B16
+	VFMLA V11.S4, V21.S4, V12.S4
+	VMOV V12.B16, V21.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V20.S4, V13.S4
+	VMOV V13.B16, V20.B16
+	VFMLA V11.S4, V21.S4, V12.S4
+	VMOV V12.B16, V21.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V9.S4, V15.S4, V8.S4
+	VMOV V8.B16, V15.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V10.S4, V20.S4, V8.S4
+	VMOV V8.B16, V20.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V11.S4, V21.S4, V8.S4
+	VMOV V8.B16, V21.B16
+	WORD $0x6e2edc84 // fmul.4s v4, v4, v14
+	WORD $0x6e2fdca5 // fmul.4s v5, v5, v15
+	WORD $0x6e34dcc6 // fmul.4s v6, v6, v20
+	WORD $0x6e35dce7 // fmul.4s v7, v7, v21
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V4.S4
+	VFMLA V8.S4, V2.S4, V5.S4
+	VFMLA V8.S4, V3.S4, V6.S4
+	VFMLA V8.S4, V0.S4, V7.S4
+	VMOV V4.B16, V22.B16
+	VMOV V5.B16, V23.B16
+	VMOV V6.B16, V20.B16
+	VMOV V7.B16, V21.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V0.S4]
+	VSUB V0.S4, V18.S4, V1.S4
+	VSUB V0.S4, V19.S4, V2.S4
+	VSUB V0.S4, V16.S4, V3.S4
+	VSUB V0.S4, V17.S4, V0.S4
+	WORD $0x4f290421 // sshr.4s #23 v1, v1
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290400 // sshr.4s #23 v0, v0
+	VSHL $23, V1.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSHL $23, V3.S4, V6.S4
+	VSHL $23, V0.S4, V7.S4
+	VSUB V4.S4, V18.S4, V4.S4
+	VSUB V5.S4, V19.S4, V5.S4
+	VSUB V6.S4, V16.S4, V6.S4
+	VSUB V7.S4, V17.S4, V7.S4
+	WORD $0x4e21d821 // scvtf.4s v1, v1
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d800 // scvtf.4s v0, v0
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d484 // fsub.4s v4, v4, v8
+	WORD $0x4ea8d4a5 // fsub.4s v5, v5, v8
+	WORD $0x4ea8d4c6 // fsub.4s v6, v6, v8
+	WORD $0x4ea8d4e7 // fsub.4s v7, v7, v8
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28d489 // fadd.4s v9, v4, v8
+	WORD $0x4e28d4aa // fadd.4s v10, v5, v8
+	WORD $0x4e28d4cb // fadd.4s v11, v6, v8
+	WORD $0x4e28d4e8 // fadd.4s v8, v7, v8
+	WORD $0x6e29fc84 // fdiv.4s v4, v4, v9
+	WORD $0x6e2afca5 // fdiv.4s v5, v5, v10
+	WORD $0x6e2bfcc6 // fdiv.4s v6, v6, v11
+	WORD $0x6e28fce7 // fdiv.4s v7, v7, v8
+	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
+	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
+	WORD $0x6e26dcca // fmul.4s v10, v6, v6
+	WORD $0x6e27dceb // fmul.4s v11, v7, v7
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V12.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V13.S4]
+	VMOV V8.B16, V14.B16
+	VMOV V9.B16, V15.B16
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VMOV V13.B16, V18.B16
+	VFMLA V12.S4, V14.S4, V18.S4
+	VMOV V18.B16, V14.B16
+	VMOV V13.B16, V18.B16
+	VFMLA V12.S4, V15.S4, V18.S4
+	VMOV V18.B16, V15.B16
+	VMOV V13.B16, V18.B16
+	VFMLA V12.S4, V16.S4, V18.S4
+	VMOV V18.B16, V16.B16
+	VFMLA V12.S4, V17.S4, V13.S4
+	VMOV V13.B16, V17.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V9.S4, V15.S4, V8.S4
+	VMOV V8.B16, V15.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V10.S4, V16.S4, V8.S4
+	VMOV V8.B16, V16.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V11.S4, V17.S4, V8.S4
+	VMOV V8.B16, V17.B16
+	WORD $0x6e2edc84 // fmul.4s v4, v4, v14
+	WORD $0x6e2fdca5 // fmul.4s v5, v5, v15
+	WORD $0x6e30dcc6 // fmul.4s v6, v6, v16
+	WORD $0x6e31dce7 // fmul.4s v7, v7, v17
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V4.S4
+	VFMLA V8.S4, V2.S4, V5.S4
+	VFMLA V8.S4, V3.S4, V6.S4
+	VFMLA V8.S4, V0.S4, V7.S4
+	VMOV V4.B16, V18.B16
+	VMOV V5.B16, V19.B16
+	VMOV V6.B16, V16.B16
+	VMOV V7.B16, V17.B16
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
 	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual586
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual586:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
-	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
-	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
-	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+188(SB), R0
-	VLD1R (R0), [V2.S4]
-	MOVD $constants<>+192(SB), R0
-	VLD1R (R0), [V3.S4]
-	WORD $0x4ea3d7c6 // fsub.4s v6, v30, v3
-	WORD $0x4ea3d7e3 // fsub.4s v3, v31, v3
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V6.B16, V6.B16
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
-	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
-	VMOV V6.B16, V3.B16
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V30.B16
-	VMOV V0.B16, V31.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V2.S4]
-	VSUB V2.S4, V1.S4, V3.S4
-	VSUB V2.S4, V0.S4, V2.S4
-	WORD $0x4f290463 // sshr.4s #23 v3, v3
-	WORD $0x4f290442 // sshr.4s #23 v2, v2
-	VSHL $23, V3.S4, V4.S4
-	VSHL $23, V2.S4, V5.S4
-	VSUB V4.S4, V1.S4, V4.S4
-	VSUB V5.S4, V0.S4, V5.S4
-	WORD $0x4e21d863 // scvtf.4s v3, v3
-	WORD $0x4e21d842 // scvtf.4s v2, v2
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d487 // fadd.4s v7, v4, v6
-	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
-	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
-	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
-	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
-	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
-	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V4.S4
-	VFMLA V6.S4, V2.S4, V5.S4
-	MOVD $constants<>+128(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V3.B16, V3.B16
-	VAND V7.B16, V2.B16, V2.B16
-	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
-	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
-	VORR V2.B16, V3.B16, V2.B16
-	WORD $0x6eb0a842 // umaxv.4s v2, v2
-	FMOVS F2, R0
-	AND $1, R0
-	TST $1, R0
-	BEQ usual587
-	MOVD $constants<>+168(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	MOVD $constants<>+172(SB), R0
-	VLD1R (R0), [V4.S4]
-	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
-	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
-	VMOV V3.B16, V6.B16
-	VBSL V1.B16, V5.B16, V6.B16
-	VMOV V6.B16, V5.B16
-	VMOV V2.B16, V6.B16
-	VBSL V0.B16, V4.B16, V6.B16
-	VMOV V6.B16, V4.B16
-	MOVD $constants<>+136(SB), R0
-	VLD1R (R0), [V6.S4]
-	VSUB V6.S4, V5.S4, V7.S4
-	VSUB V6.S4, V4.S4, V6.S4
-	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
-	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
-	VSHL $23, V7.S4, V8.S4
-	VSHL $23, V6.S4, V9.S4
-	VSUB V8.S4, V5.S4, V5.S4
-	VSUB V9.S4, V4.S4, V4.S4
-	WORD $0x4e21d8e7 // scvtf.4s v7, v7
-	WORD $0x4e21d8c6 // scvtf.4s v6, v6
-	MOVD $constants<>+176(SB), R0
-	VLD1R (R0), [V8.S4]
-	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
-	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
-	VBSL V7.B16, V9.B16, V3.B16
-	VBSL V6.B16, V8.B16, V2.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
-	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
-	WORD $0x4e26d486 // fadd.4s v6, v4, v6
-	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
-	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
-	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
-	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V8.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V9.S4]
-	VMOV V6.B16, V10.B16
-	VMOV V7.B16, V11.B16
-	VMOV V9.B16, V12.B16
-	VFMLA V8.S4, V10.S4, V12.S4
-	VMOV V12.B16, V10.B16
-	VFMLA V8.S4, V11.S4, V9.S4
-	VMOV V9.B16, V11.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VFMLA V7.S4, V11.S4, V8.S4
-	VMOV V8.B16, V11.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V8.S4]
-	VMOV V8.B16, V9.B16
-	VFMLA V6.S4, V10.S4, V9.S4
-	VMOV V9.B16, V10.B16
-	VMOV V8.B16, V6.B16
-	VFMLA V7.S4, V11.S4, V6.S4
-	VMOV V6.B16, V11.B16
-	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
-	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
-	MOVD $constants<>+164(SB), R0
-	VLD1R (R0), [V6.S4]
-	VFMLA V6.S4, V3.S4, V5.S4
-	VFMLA V6.S4, V2.S4, V4.S4
-	MOVD $constants<>+180(SB), R0
-	VLD1R (R0), [V2.S4]
-	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
-	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
-	VBSL V1.B16, V5.B16, V3.B16
-	VBSL V0.B16, V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
-	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
-	MOVD $constants<>+184(SB), R0
-	VLD1R (R0), [V6.S4]
-	VBSL V3.B16, V6.B16, V5.B16
-	VMOV V5.B16, V3.B16
-	VBSL V2.B16, V6.B16, V4.B16
-	VMOV V4.B16, V2.B16
-	VMOVI $0, V4.B16
-	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
-	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
-	VORR V1.B16, V3.B16, V4.B16
-	VORR V0.B16, V2.B16, V5.B16
-
-usual587:
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d781 // fadd.4s v1, v28, v0
-	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
-	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
-	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
-	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
-	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
-	MOVD $constants<>+144(SB), R0
-	VLD1R (R0), [V6.S4]
-	MOVD $constants<>+148(SB), R0
-	VLD1R (R0), [V7.S4]
-	VMOV V2.B16, V8.B16
-	VMOV V3.B16, V9.B16
-	VMOV V7.B16, V10.B16
-	VFMLA V6.S4, V8.S4, V10.S4
-	VMOV V10.B16, V8.B16
-	VFMLA V6.S4, V9.S4, V7.S4
-	VMOV V7.B16, V9.B16
-	MOVD $constants<>+152(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+156(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+160(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VFMLA V3.S4, V9.S4, V6.S4
-	VMOV V6.B16, V9.B16
-	MOVD $constants<>+140(SB), R0
-	VLD1R (R0), [V6.S4]
-	VMOV V6.B16, V7.B16
-	VFMLA V2.S4, V8.S4, V7.S4
-	VMOV V7.B16, V8.B16
-	VMOV V6.B16, V2.B16
-	VFMLA V3.S4, V9.S4, V2.S4
-	VMOV V2.B16, V9.B16
-	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
-	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
-	MOVD $constants<>+188(SB), R0
-	VLD1R (R0), [V2.S4]
-	MOVD $constants<>+192(SB), R0
-	VLD1R (R0), [V3.S4]
-	WORD $0x4ea3d786 // fsub.4s v6, v28, v3
-	WORD $0x4ea3d7a3 // fsub.4s v3, v29, v3
-	MOVD $constants<>+72(SB), R0
-	VLD1R (R0), [V7.S4]
-	VAND V7.B16, V6.B16, V6.B16
-	VAND V7.B16, V3.B16, V3.B16
-	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
-	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
-	VMOV V6.B16, V3.B16
-	VBSL V1.B16, V4.B16, V3.B16
-	VMOV V3.B16, V1.B16
-	VBSL V0.B16, V5.B16, V2.B16
-	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V28.B16
-	VMOV V0.B16, V29.B16
-	MOVD $constants<>+80(SB), R0
-	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57689,10 +61588,10 @@ usual587:
 usual588:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d741 // fadd.4s v1, v26, v0
-	WORD $0x4e20d760 // fadd.4s v0, v27, v0
-	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
-	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
+	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
+	WORD $0x4e20d7e0 // fadd.4s v0, v31, v0
+	WORD $0x6e21ffc1 // fdiv.4s v1, v30, v1
+	WORD $0x6e20ffe0 // fdiv.4s v0, v31, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -57741,8 +61640,8 @@ usual588:
 	VLD1R (R0), [V2.S4]
 	MOVD $constants<>+192(SB), R0
 	VLD1R (R0), [V3.S4]
-	WORD $0x4ea3d746 // fsub.4s v6, v26, v3
-	WORD $0x4ea3d763 // fsub.4s v3, v27, v3
+	WORD $0x4ea3d7c6 // fsub.4s v6, v30, v3
+	WORD $0x4ea3d7e3 // fsub.4s v3, v31, v3
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V7.S4]
 	VAND V7.B16, V6.B16, V6.B16
@@ -57754,12 +61653,12 @@ usual588:
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V26.B16
-	VMOV V0.B16, V27.B16
+	VMOV V1.B16, V30.B16
+	VMOV V0.B16, V31.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -57958,10 +61857,10 @@ usual588:
 usual589:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d701 // fadd.4s v1, v24, v0
-	WORD $0x4e20d720 // fadd.4s v0, v25, v0
-	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
-	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
+	WORD $0x4e20d781 // fadd.4s v1, v28, v0
+	WORD $0x4e20d7a0 // fadd.4s v0, v29, v0
+	WORD $0x6e21ff81 // fdiv.4s v1, v28, v1
+	WORD $0x6e20ffa0 // fdiv.4s v0, v29, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -58010,8 +61909,8 @@ usual589:
 	VLD1R (R0), [V2.S4]
 	MOVD $constants<>+192(SB), R0
 	VLD1R (R0), [V3.S4]
-	WORD $0x4ea3d706 // fsub.4s v6, v24, v3
-	WORD $0x4ea3d723 // fsub.4s v3, v25, v3
+	WORD $0x4ea3d786 // fsub.4s v6, v28, v3
+	WORD $0x4ea3d7a3 // fsub.4s v3, v29, v3
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V7.S4]
 	VAND V7.B16, V6.B16, V6.B16
@@ -58023,12 +61922,12 @@ usual589:
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V24.B16
-	VMOV V0.B16, V25.B16
+	VMOV V1.B16, V28.B16
+	VMOV V0.B16, V29.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -58227,10 +62126,10 @@ usual589:
 usual590:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
-	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
-	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
-	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
+	WORD $0x4e20d741 // fadd.4s v1, v26, v0
+	WORD $0x4e20d760 // fadd.4s v0, v27, v0
+	WORD $0x6e21ff41 // fdiv.4s v1, v26, v1
+	WORD $0x6e20ff60 // fdiv.4s v0, v27, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -58279,8 +62178,8 @@ usual590:
 	VLD1R (R0), [V2.S4]
 	MOVD $constants<>+192(SB), R0
 	VLD1R (R0), [V3.S4]
-	WORD $0x4ea3d6c6 // fsub.4s v6, v22, v3
-	WORD $0x4ea3d6e3 // fsub.4s v3, v23, v3
+	WORD $0x4ea3d746 // fsub.4s v6, v26, v3
+	WORD $0x4ea3d763 // fsub.4s v3, v27, v3
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V7.S4]
 	VAND V7.B16, V6.B16, V6.B16
@@ -58292,12 +62191,12 @@ usual590:
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V22.B16
-	VMOV V0.B16, V23.B16
+	VMOV V1.B16, V26.B16
+	VMOV V0.B16, V27.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -58496,10 +62395,10 @@ usual590:
 usual591:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d681 // fadd.4s v1, v20, v0
-	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
-	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
-	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x4e20d701 // fadd.4s v1, v24, v0
+	WORD $0x4e20d720 // fadd.4s v0, v25, v0
+	WORD $0x6e21ff01 // fdiv.4s v1, v24, v1
+	WORD $0x6e20ff20 // fdiv.4s v0, v25, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -58548,8 +62447,8 @@ usual591:
 	VLD1R (R0), [V2.S4]
 	MOVD $constants<>+192(SB), R0
 	VLD1R (R0), [V3.S4]
-	WORD $0x4ea3d686 // fsub.4s v6, v20, v3
-	WORD $0x4ea3d6a3 // fsub.4s v3, v21, v3
+	WORD $0x4ea3d706 // fsub.4s v6, v24, v3
+	WORD $0x4ea3d723 // fsub.4s v3, v25, v3
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V7.S4]
 	VAND V7.B16, V6.B16, V6.B16
@@ -58561,12 +62460,12 @@ usual591:
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V20.B16
-	VMOV V0.B16, V21.B16
+	VMOV V1.B16, V24.B16
+	VMOV V0.B16, V25.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -58765,10 +62664,10 @@ usual591:
 usual592:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d641 // fadd.4s v1, v18, v0
-	WORD $0x4e20d660 // fadd.4s v0, v19, v0
-	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
-	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
+	WORD $0x4e20d6e0 // fadd.4s v0, v23, v0
+	WORD $0x6e21fec1 // fdiv.4s v1, v22, v1
+	WORD $0x6e20fee0 // fdiv.4s v0, v23, v0
 	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
 	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
 	MOVD $constants<>+144(SB), R0
@@ -58817,8 +62716,8 @@ usual592:
 	VLD1R (R0), [V2.S4]
 	MOVD $constants<>+192(SB), R0
 	VLD1R (R0), [V3.S4]
-	WORD $0x4ea3d646 // fsub.4s v6, v18, v3
-	WORD $0x4ea3d663 // fsub.4s v3, v19, v3
+	WORD $0x4ea3d6c6 // fsub.4s v6, v22, v3
+	WORD $0x4ea3d6e3 // fsub.4s v3, v23, v3
 	MOVD $constants<>+72(SB), R0
 	VLD1R (R0), [V7.S4]
 	VAND V7.B16, V6.B16, V6.B16
@@ -58830,12 +62729,12 @@ usual592:
 	VMOV V3.B16, V1.B16
 	VBSL V0.B16, V5.B16, V2.B16
 	VMOV V2.B16, V0.B16
-	VMOV V1.B16, V18.B16
-	VMOV V0.B16, V19.B16
+	VMOV V1.B16, V22.B16
+	VMOV V0.B16, V23.B16
 	MOVD $constants<>+80(SB), R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e20d601 // fadd.4s v1, v16, v0
-	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V2.S4]
 	VSUB V2.S4, V1.S4, V3.S4
@@ -59034,6 +62933,544 @@ usual592:
 usual593:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d681 // fadd.4s v1, v20, v0
+	WORD $0x4e20d6a0 // fadd.4s v0, v21, v0
+	WORD $0x6e21fe81 // fdiv.4s v1, v20, v1
+	WORD $0x6e20fea0 // fdiv.4s v0, v21, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+188(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d686 // fsub.4s v6, v20, v3
+	WORD $0x4ea3d6a3 // fsub.4s v3, v21, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V20.B16
+	VMOV V0.B16, V21.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual594
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual594:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d641 // fadd.4s v1, v18, v0
+	WORD $0x4e20d660 // fadd.4s v0, v19, v0
+	WORD $0x6e21fe41 // fdiv.4s v1, v18, v1
+	WORD $0x6e20fe60 // fdiv.4s v0, v19, v0
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V7.S4]
+	VMOV V2.B16, V8.B16
+	VMOV V3.B16, V9.B16
+	VMOV V7.B16, V10.B16
+	VFMLA V6.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V6.S4, V9.S4, V7.S4
+	VMOV V7.B16, V9.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VFMLA V3.S4, V9.S4, V6.S4
+	VMOV V6.B16, V9.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	VMOV V6.B16, V7.B16
+	VFMLA V2.S4, V8.S4, V7.S4
+	VMOV V7.B16, V8.B16
+	VMOV V6.B16, V2.B16
+	VFMLA V3.S4, V9.S4, V2.S4
+	VMOV V2.B16, V9.B16
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e29dc00 // fmul.4s v0, v0, v9
+	MOVD $constants<>+188(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+192(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x4ea3d646 // fsub.4s v6, v18, v3
+	WORD $0x4ea3d663 // fsub.4s v3, v19, v3
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V6.B16, V6.B16
+	VAND V7.B16, V3.B16, V3.B16
+	WORD $0x6ea2e4c6 // fcmgt.4s v6, v6, v2
+	WORD $0x6ea2e462 // fcmgt.4s v2, v3, v2
+	VMOV V6.B16, V3.B16
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V5.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d601 // fadd.4s v1, v16, v0
+	WORD $0x4e20d620 // fadd.4s v0, v17, v0
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V2.S4]
+	VSUB V2.S4, V1.S4, V3.S4
+	VSUB V2.S4, V0.S4, V2.S4
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	VSHL $23, V3.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSUB V4.S4, V1.S4, V4.S4
+	VSUB V5.S4, V0.S4, V5.S4
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d487 // fadd.4s v7, v4, v6
+	WORD $0x4e26d4a6 // fadd.4s v6, v5, v6
+	WORD $0x6e27fc84 // fdiv.4s v4, v4, v7
+	WORD $0x6e26fca5 // fdiv.4s v5, v5, v6
+	WORD $0x6e24dc86 // fmul.4s v6, v4, v4
+	WORD $0x6e25dca7 // fmul.4s v7, v5, v5
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adc84 // fmul.4s v4, v4, v10
+	WORD $0x6e2bdca5 // fmul.4s v5, v5, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V4.S4
+	VFMLA V6.S4, V2.S4, V5.S4
+	MOVD $constants<>+128(SB), R0
+	VLD1R (R0), [V6.S4]
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V7.S4]
+	VAND V7.B16, V3.B16, V3.B16
+	VAND V7.B16, V2.B16, V2.B16
+	WORD $0x6ea6e463 // fcmgt.4s v3, v3, v6
+	WORD $0x6ea6e442 // fcmgt.4s v2, v2, v6
+	VORR V2.B16, V3.B16, V2.B16
+	WORD $0x6eb0a842 // umaxv.4s v2, v2
+	FMOVS F2, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual595
+	MOVD $constants<>+168(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	MOVD $constants<>+172(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6e24dc25 // fmul.4s v5, v1, v4
+	WORD $0x6e24dc04 // fmul.4s v4, v0, v4
+	VMOV V3.B16, V6.B16
+	VBSL V1.B16, V5.B16, V6.B16
+	VMOV V6.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VBSL V0.B16, V4.B16, V6.B16
+	VMOV V6.B16, V4.B16
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V6.S4]
+	VSUB V6.S4, V5.S4, V7.S4
+	VSUB V6.S4, V4.S4, V6.S4
+	WORD $0x4f2904e7 // sshr.4s #23 v7, v7
+	WORD $0x4f2904c6 // sshr.4s #23 v6, v6
+	VSHL $23, V7.S4, V8.S4
+	VSHL $23, V6.S4, V9.S4
+	VSUB V8.S4, V5.S4, V5.S4
+	VSUB V9.S4, V4.S4, V4.S4
+	WORD $0x4e21d8e7 // scvtf.4s v7, v7
+	WORD $0x4e21d8c6 // scvtf.4s v6, v6
+	MOVD $constants<>+176(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d4e9 // fsub.4s v9, v7, v8
+	WORD $0x4ea8d4c8 // fsub.4s v8, v6, v8
+	VBSL V7.B16, V9.B16, V3.B16
+	VBSL V6.B16, V8.B16, V2.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4ea6d4a5 // fsub.4s v5, v5, v6
+	WORD $0x4ea6d484 // fsub.4s v4, v4, v6
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V6.S4]
+	WORD $0x4e26d4a7 // fadd.4s v7, v5, v6
+	WORD $0x4e26d486 // fadd.4s v6, v4, v6
+	WORD $0x6e27fca5 // fdiv.4s v5, v5, v7
+	WORD $0x6e26fc84 // fdiv.4s v4, v4, v6
+	WORD $0x6e25dca6 // fmul.4s v6, v5, v5
+	WORD $0x6e24dc87 // fmul.4s v7, v4, v4
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V8.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V9.S4]
+	VMOV V6.B16, V10.B16
+	VMOV V7.B16, V11.B16
+	VMOV V9.B16, V12.B16
+	VFMLA V8.S4, V10.S4, V12.S4
+	VMOV V12.B16, V10.B16
+	VFMLA V8.S4, V11.S4, V9.S4
+	VMOV V9.B16, V11.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VFMLA V7.S4, V11.S4, V8.S4
+	VMOV V8.B16, V11.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	VMOV V8.B16, V9.B16
+	VFMLA V6.S4, V10.S4, V9.S4
+	VMOV V9.B16, V10.B16
+	VMOV V8.B16, V6.B16
+	VFMLA V7.S4, V11.S4, V6.S4
+	VMOV V6.B16, V11.B16
+	WORD $0x6e2adca5 // fmul.4s v5, v5, v10
+	WORD $0x6e2bdc84 // fmul.4s v4, v4, v11
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V6.S4]
+	VFMLA V6.S4, V3.S4, V5.S4
+	VFMLA V6.S4, V2.S4, V4.S4
+	MOVD $constants<>+180(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
+	WORD $0x6ea0e442 // fcmgt.4s v2, v2, v0
+	VBSL V1.B16, V5.B16, V3.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x4e24e425 // fcmeq.4s v5, v1, v4
+	WORD $0x4e24e404 // fcmeq.4s v4, v0, v4
+	MOVD $constants<>+184(SB), R0
+	VLD1R (R0), [V6.S4]
+	VBSL V3.B16, V6.B16, V5.B16
+	VMOV V5.B16, V3.B16
+	VBSL V2.B16, V6.B16, V4.B16
+	VMOV V4.B16, V2.B16
+	VMOVI $0, V4.B16
+	WORD $0x6ea1e481 // fcmgt.4s v1, v4, v1
+	WORD $0x6ea0e480 // fcmgt.4s v0, v4, v0
+	VORR V1.B16, V3.B16, V4.B16
+	VORR V0.B16, V2.B16, V5.B16
+
+usual595:
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d601 // fadd.4s v1, v16, v0
 	WORD $0x4e20d620 // fadd.4s v0, v17, v0
 	WORD $0x6e21fe01 // fdiv.4s v1, v16, v1
@@ -59109,6 +63546,92 @@ usual593:
 	JMP (R0)
 
 TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOVI $0, V1.B16
+	VMOV V1.B16, V2.B16
+	VMOVI $0, V3.B16
+	VMOV V3.B16, V4.B16
+	VAND V0.B16, V30.B16, V5.B16
+	VAND V0.B16, V31.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V28.B16, V5.B16
+	VAND V0.B16, V29.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V26.B16, V5.B16
+	VAND V0.B16, V27.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V24.B16, V5.B16
+	VAND V0.B16, V25.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V22.B16, V5.B16
+	VAND V0.B16, V23.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V20.B16, V5.B16
+	VAND V0.B16, V21.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V18.B16, V5.B16
+	VAND V0.B16, V19.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V16.B16, V5.B16
+	VAND V0.B16, V17.B16, V0.B16
+	WORD $0x6ea3e4a6 // fcmgt.4s v6, v5, v3
+	VBSL V3.B16, V5.B16, V6.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e405 // fcmgt.4s v5, v0, v4
+	VBSL V4.B16, V0.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	MOVD $constants<>+216(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x6ea3e425 // fcmgt.4s v5, v1, v3
+	VBSL V3.B16, V1.B16, V5.B16
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e443 // fcmgt.4s v3, v2, v4
+	VBSL V4.B16, V2.B16, V3.B16
+	VMOV V3.B16, V2.B16
+	WORD $0x6ea0e421 // fcmgt.4s v1, v1, v0
+	WORD $0x6ea0e440 // fcmgt.4s v0, v2, v0
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual596
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -59120,7 +63643,7 @@ TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop594:
+loop597:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -59203,7 +63726,7 @@ loop594:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual595
+	BEQ usual598
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -59896,13 +64419,13 @@ loop594:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual595:
+usual598:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual596
+	BEQ usual599
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -60595,7 +65118,7 @@ usual595:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual596:
+usual599:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -60724,7 +65247,7 @@ usual596:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop594
+	BNE loop597
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -60740,7 +65263,949 @@ usual596:
 	MOVD 0(R0), R0
 	JMP (R0)
 
+usual596:
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V30.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V31.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e7c3 // fcmeq.4s v3, v30, v2
+	WORD $0x4e22e7e2 // fcmeq.4s v2, v31, v2
+	VBSL V0.B16, V30.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V31.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V30.B16
+	VMOV V1.B16, V31.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V28.B16, V2.B16
+	VMOV V29.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V28.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V29.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e783 // fcmeq.4s v3, v28, v2
+	WORD $0x4e22e7a2 // fcmeq.4s v2, v29, v2
+	VBSL V0.B16, V28.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V29.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V28.B16
+	VMOV V1.B16, V29.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V26.B16, V2.B16
+	VMOV V27.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V26.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V27.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e743 // fcmeq.4s v3, v26, v2
+	WORD $0x4e22e762 // fcmeq.4s v2, v27, v2
+	VBSL V0.B16, V26.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V27.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V26.B16
+	VMOV V1.B16, V27.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V24.B16, V2.B16
+	VMOV V25.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V24.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V25.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e703 // fcmeq.4s v3, v24, v2
+	WORD $0x4e22e722 // fcmeq.4s v2, v25, v2
+	VBSL V0.B16, V24.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V25.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V24.B16
+	VMOV V1.B16, V25.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V22.B16, V2.B16
+	VMOV V23.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V22.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V23.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e6c3 // fcmeq.4s v3, v22, v2
+	WORD $0x4e22e6e2 // fcmeq.4s v2, v23, v2
+	VBSL V0.B16, V22.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V23.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V22.B16
+	VMOV V1.B16, V23.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V20.B16, V2.B16
+	VMOV V21.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V20.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V21.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e683 // fcmeq.4s v3, v20, v2
+	WORD $0x4e22e6a2 // fcmeq.4s v2, v21, v2
+	VBSL V0.B16, V20.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V21.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V20.B16
+	VMOV V1.B16, V21.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V18.B16, V2.B16
+	VMOV V19.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V18.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V19.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e643 // fcmeq.4s v3, v18, v2
+	WORD $0x4e22e662 // fcmeq.4s v2, v19, v2
+	VBSL V0.B16, V18.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V19.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V18.B16
+	VMOV V1.B16, V19.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V16.B16, V2.B16
+	VMOV V17.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V16.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V17.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e603 // fcmeq.4s v3, v16, v2
+	WORD $0x4e22e622 // fcmeq.4s v2, v17, v2
+	VBSL V0.B16, V16.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V17.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V16.B16
+	VMOV V1.B16, V17.B16
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOVI $0, V1.B16
+	VMOV V1.B16, V2.B16
+	VMOVI $0, V3.B16
+	VMOV V3.B16, V4.B16
+	VAND V0.B16, V30.B16, V5.B16
+	VAND V0.B16, V31.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V28.B16, V5.B16
+	VAND V0.B16, V29.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V26.B16, V5.B16
+	VAND V0.B16, V27.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V24.B16, V5.B16
+	VAND V0.B16, V25.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V22.B16, V5.B16
+	VAND V0.B16, V23.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V20.B16, V5.B16
+	VAND V0.B16, V21.B16, V6.B16
+	WORD $0x6ea3e4a7 // fcmgt.4s v7, v5, v3
+	VBSL V3.B16, V5.B16, V7.B16
+	VMOV V7.B16, V3.B16
+	WORD $0x6ea4e4c5 // fcmgt.4s v5, v6, v4
+	VBSL V4.B16, V6.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	VAND V0.B16, V18.B16, V5.B16
+	VAND V0.B16, V19.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V16.B16, V5.B16
+	VAND V0.B16, V17.B16, V0.B16
+	WORD $0x6ea3e4a6 // fcmgt.4s v6, v5, v3
+	VBSL V3.B16, V5.B16, V6.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e405 // fcmgt.4s v5, v0, v4
+	VBSL V4.B16, V0.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	MOVD $constants<>+216(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x6ea3e425 // fcmgt.4s v5, v1, v3
+	VBSL V3.B16, V1.B16, V5.B16
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e443 // fcmgt.4s v3, v2, v4
+	VBSL V4.B16, V2.B16, V3.B16
+	VMOV V3.B16, V2.B16
+	WORD $0x6ea0e421 // fcmgt.4s v1, v1, v0
+	WORD $0x6ea0e440 // fcmgt.4s v0, v2, v0
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual600
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -60752,7 +66217,7 @@ TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop597:
+loop601:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -60847,7 +66312,7 @@ loop597:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual598
+	BEQ usual602
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -61540,13 +67005,13 @@ loop597:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual598:
+usual602:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual599
+	BEQ usual603
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -62239,7 +67704,7 @@ usual598:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual599:
+usual603:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -62370,7 +67835,7 @@ usual599:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop597
+	BNE loop601
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -62379,6 +67844,982 @@ usual599:
 	FLDPQ 160(R7), (F20, F21)
 	FLDPQ 192(R7), (F18, F19)
 	FLDPQ 224(R7), (F16, F17)
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+usual600:
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V30.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V31.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V30.B16, V3.B16
+	VAND V2.B16, V31.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V30.B16
+	VMOV V0.B16, V31.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V28.B16, V2.B16
+	VMOV V29.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V28.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V29.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V28.B16, V3.B16
+	VAND V2.B16, V29.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V28.B16
+	VMOV V0.B16, V29.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V26.B16, V2.B16
+	VMOV V27.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V26.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V27.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V26.B16, V3.B16
+	VAND V2.B16, V27.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V26.B16
+	VMOV V0.B16, V27.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V24.B16, V2.B16
+	VMOV V25.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V24.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V25.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V24.B16, V3.B16
+	VAND V2.B16, V25.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V24.B16
+	VMOV V0.B16, V25.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V22.B16, V2.B16
+	VMOV V23.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V22.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V23.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V22.B16, V3.B16
+	VAND V2.B16, V23.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V22.B16
+	VMOV V0.B16, V23.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V20.B16, V2.B16
+	VMOV V21.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V20.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V21.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V20.B16, V3.B16
+	VAND V2.B16, V21.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V20.B16
+	VMOV V0.B16, V21.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V18.B16, V2.B16
+	VMOV V19.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V18.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V19.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V18.B16, V3.B16
+	VAND V2.B16, V19.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V18.B16
+	VMOV V0.B16, V19.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V16.B16, V2.B16
+	VMOV V17.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V16.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V17.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V16.B16, V3.B16
+	VAND V2.B16, V17.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V16.B16
+	VMOV V0.B16, V17.B16
 	ADD $4, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -67890,140 +74331,190 @@ DATA interpretneon<>+40(SB)/8, $interpretneonLoadSlot<>(SB)
 DATA interpretneon<>+48(SB)/8, $interpretneonLoadNumber<>(SB)
 DATA interpretneon<>+56(SB)/8, $interpretneonLoadVectors<>(SB)
 DATA interpretneon<>+64(SB)/8, $interpretneonLoadNumbers<>(SB)
-DATA interpretneon<>+72(SB)/8, $interpretneonStoreSlot<>(SB)
-DATA interpretneon<>+88(SB)/8, $interpretneonStoreVectors<>(SB)
-DATA interpretneon<>+96(SB)/8, $interpretneonStoreNumbers<>(SB)
-DATA interpretneon<>+488(SB)/8, $interpretneonAddAccSlot<>(SB)
-DATA interpretneon<>+496(SB)/8, $interpretneonAddAccNumber<>(SB)
-DATA interpretneon<>+504(SB)/8, $interpretneonAddAccVectors<>(SB)
-DATA interpretneon<>+512(SB)/8, $interpretneonAddAccNumbers<>(SB)
-DATA interpretneon<>+616(SB)/8, $interpretneonAddSlotAcc<>(SB)
-DATA interpretneon<>+624(SB)/8, $interpretneonAddNumberAcc<>(SB)
-DATA interpretneon<>+632(SB)/8, $interpretneonAddVectorsAcc<>(SB)
-DATA interpretneon<>+640(SB)/8, $interpretneonAddNumbersAcc<>(SB)
-DATA interpretneon<>+872(SB)/8, $interpretneonSubAccSlot<>(SB)
-DATA interpretneon<>+880(SB)/8, $interpretneonSubAccNumber<>(SB)
-DATA interpretneon<>+888(SB)/8, $interpretneonSubAccVectors<>(SB)
-DATA interpretneon<>+896(SB)/8, $interpretneonSubAccNumbers<>(SB)
-DATA interpretneon<>+1000(SB)/8, $interpretneonSubSlotAcc<>(SB)
-DATA interpretneon<>+1008(SB)/8, $interpretneonSubNumberAcc<>(SB)
-DATA interpretneon<>+1016(SB)/8, $interpretneonSubVectorsAcc<>(SB)
-DATA interpretneon<>+1024(SB)/8, $interpretneonSubNumbersAcc<>(SB)
-DATA interpretneon<>+1256(SB)/8, $interpretneonMulAccSlot<>(SB)
-DATA interpretneon<>+1264(SB)/8, $interpretneonMulAccNumber<>(SB)
-DATA interpretneon<>+1272(SB)/8, $interpretneonMulAccVectors<>(SB)
-DATA interpretneon<>+1280(SB)/8, $interpretneonMulAccNumbers<>(SB)
-DATA interpretneon<>+1384(SB)/8, $interpretneonMulSlotAcc<>(SB)
-DATA interpretneon<>+1392(SB)/8, $interpretneonMulNumberAcc<>(SB)
-DATA interpretneon<>+1400(SB)/8, $interpretneonMulVectorsAcc<>(SB)
-DATA interpretneon<>+1408(SB)/8, $interpretneonMulNumbersAcc<>(SB)
-DATA interpretneon<>+1640(SB)/8, $interpretneonDivAccSlot<>(SB)
-DATA interpretneon<>+1648(SB)/8, $interpretneonDivAccNumber<>(SB)
-DATA interpretneon<>+1656(SB)/8, $interpretneonDivAccVectors<>(SB)
-DATA interpretneon<>+1664(SB)/8, $interpretneonDivAccNumbers<>(SB)
-DATA interpretneon<>+1768(SB)/8, $interpretneonDivSlotAcc<>(SB)
-DATA interpretneon<>+1776(SB)/8, $interpretneonDivNumberAcc<>(SB)
-DATA interpretneon<>+1784(SB)/8, $interpretneonDivVectorsAcc<>(SB)
-DATA interpretneon<>+1792(SB)/8, $interpretneonDivNumbersAcc<>(SB)
-DATA interpretneon<>+2024(SB)/8, $interpretneonMulAddAccSlotSlot<>(SB)
-DATA interpretneon<>+2032(SB)/8, $interpretneonMulAddAccNumberSlot<>(SB)
-DATA interpretneon<>+2056(SB)/8, $interpretneonMulAddAccSlotNumber<>(SB)
-DATA interpretneon<>+2064(SB)/8, $interpretneonMulAddAccNumberNumber<>(SB)
-DATA interpretneon<>+2152(SB)/8, $interpretneonMulAddSlotAccSlot<>(SB)
-DATA interpretneon<>+2160(SB)/8, $interpretneonMulAddNumberAccSlot<>(SB)
-DATA interpretneon<>+2184(SB)/8, $interpretneonMulAddSlotAccNumber<>(SB)
-DATA interpretneon<>+2192(SB)/8, $interpretneonMulAddNumberAccNumber<>(SB)
-DATA interpretneon<>+2280(SB)/8, $interpretneonMulAddSlotSlotAcc<>(SB)
-DATA interpretneon<>+2288(SB)/8, $interpretneonMulAddNumberSlotAcc<>(SB)
-DATA interpretneon<>+2312(SB)/8, $interpretneonMulAddSlotNumberAcc<>(SB)
-DATA interpretneon<>+2320(SB)/8, $interpretneonMulAddNumberNumberAcc<>(SB)
-DATA interpretneon<>+2360(SB)/8, $interpretneonMulAddVectorsVectorsAcc<>(SB)
-DATA interpretneon<>+2408(SB)/8, $interpretneonMaxAccSlot<>(SB)
-DATA interpretneon<>+2416(SB)/8, $interpretneonMaxAccNumber<>(SB)
-DATA interpretneon<>+2424(SB)/8, $interpretneonMaxAccVectors<>(SB)
-DATA interpretneon<>+2432(SB)/8, $interpretneonMaxAccNumbers<>(SB)
-DATA interpretneon<>+2536(SB)/8, $interpretneonMaxSlotAcc<>(SB)
-DATA interpretneon<>+2544(SB)/8, $interpretneonMaxNumberAcc<>(SB)
-DATA interpretneon<>+2552(SB)/8, $interpretneonMaxVectorsAcc<>(SB)
-DATA interpretneon<>+2560(SB)/8, $interpretneonMaxNumbersAcc<>(SB)
-DATA interpretneon<>+2792(SB)/8, $interpretneonMinAccSlot<>(SB)
-DATA interpretneon<>+2800(SB)/8, $interpretneonMinAccNumber<>(SB)
-DATA interpretneon<>+2808(SB)/8, $interpretneonMinAccVectors<>(SB)
-DATA interpretneon<>+2816(SB)/8, $interpretneonMinAccNumbers<>(SB)
-DATA interpretneon<>+2920(SB)/8, $interpretneonMinSlotAcc<>(SB)
-DATA interpretneon<>+2928(SB)/8, $interpretneonMinNumberAcc<>(SB)
-DATA interpretneon<>+2936(SB)/8, $interpretneonMinVectorsAcc<>(SB)
-DATA interpretneon<>+2944(SB)/8, $interpretneonMinNumbersAcc<>(SB)
-DATA interpretneon<>+3176(SB)/8, $interpretneonLessAccSlot<>(SB)
-DATA interpretneon<>+3184(SB)/8, $interpretneonLessAccNumber<>(SB)
-DATA interpretneon<>+3192(SB)/8, $interpretneonLessAccVectors<>(SB)
-DATA interpretneon<>+3200(SB)/8, $interpretneonLessAccNumbers<>(SB)
-DATA interpretneon<>+3304(SB)/8, $interpretneonLessSlotAcc<>(SB)
-DATA interpretneon<>+3312(SB)/8, $interpretneonLessNumberAcc<>(SB)
-DATA interpretneon<>+3320(SB)/8, $interpretneonLessVectorsAcc<>(SB)
-DATA interpretneon<>+3328(SB)/8, $interpretneonLessNumbersAcc<>(SB)
-DATA interpretneon<>+3560(SB)/8, $interpretneonLessEqualAccSlot<>(SB)
-DATA interpretneon<>+3568(SB)/8, $interpretneonLessEqualAccNumber<>(SB)
-DATA interpretneon<>+3576(SB)/8, $interpretneonLessEqualAccVectors<>(SB)
-DATA interpretneon<>+3584(SB)/8, $interpretneonLessEqualAccNumbers<>(SB)
-DATA interpretneon<>+3688(SB)/8, $interpretneonLessEqualSlotAcc<>(SB)
-DATA interpretneon<>+3696(SB)/8, $interpretneonLessEqualNumberAcc<>(SB)
-DATA interpretneon<>+3704(SB)/8, $interpretneonLessEqualVectorsAcc<>(SB)
-DATA interpretneon<>+3712(SB)/8, $interpretneonLessEqualNumbersAcc<>(SB)
-DATA interpretneon<>+3944(SB)/8, $interpretneonEqualAccSlot<>(SB)
-DATA interpretneon<>+3952(SB)/8, $interpretneonEqualAccNumber<>(SB)
-DATA interpretneon<>+3960(SB)/8, $interpretneonEqualAccVectors<>(SB)
-DATA interpretneon<>+3968(SB)/8, $interpretneonEqualAccNumbers<>(SB)
-DATA interpretneon<>+4072(SB)/8, $interpretneonEqualSlotAcc<>(SB)
-DATA interpretneon<>+4080(SB)/8, $interpretneonEqualNumberAcc<>(SB)
-DATA interpretneon<>+4088(SB)/8, $interpretneonEqualVectorsAcc<>(SB)
-DATA interpretneon<>+4096(SB)/8, $interpretneonEqualNumbersAcc<>(SB)
-DATA interpretneon<>+4328(SB)/8, $interpretneonNotEqualAccSlot<>(SB)
-DATA interpretneon<>+4336(SB)/8, $interpretneonNotEqualAccNumber<>(SB)
-DATA interpretneon<>+4344(SB)/8, $interpretneonNotEqualAccVectors<>(SB)
-DATA interpretneon<>+4352(SB)/8, $interpretneonNotEqualAccNumbers<>(SB)
-DATA interpretneon<>+4456(SB)/8, $interpretneonNotEqualSlotAcc<>(SB)
-DATA interpretneon<>+4464(SB)/8, $interpretneonNotEqualNumberAcc<>(SB)
-DATA interpretneon<>+4472(SB)/8, $interpretneonNotEqualVectorsAcc<>(SB)
-DATA interpretneon<>+4480(SB)/8, $interpretneonNotEqualNumbersAcc<>(SB)
-DATA interpretneon<>+4712(SB)/8, $interpretneonWhereAccSlotSlot<>(SB)
-DATA interpretneon<>+4720(SB)/8, $interpretneonWhereAccNumberSlot<>(SB)
-DATA interpretneon<>+4744(SB)/8, $interpretneonWhereAccSlotNumber<>(SB)
-DATA interpretneon<>+4752(SB)/8, $interpretneonWhereAccNumberNumber<>(SB)
-DATA interpretneon<>+4840(SB)/8, $interpretneonWhereSlotAccSlot<>(SB)
-DATA interpretneon<>+4848(SB)/8, $interpretneonWhereNumberAccSlot<>(SB)
-DATA interpretneon<>+4872(SB)/8, $interpretneonWhereSlotAccNumber<>(SB)
-DATA interpretneon<>+4880(SB)/8, $interpretneonWhereNumberAccNumber<>(SB)
-DATA interpretneon<>+4968(SB)/8, $interpretneonWhereSlotSlotAcc<>(SB)
-DATA interpretneon<>+4976(SB)/8, $interpretneonWhereNumberSlotAcc<>(SB)
-DATA interpretneon<>+5000(SB)/8, $interpretneonWhereSlotNumberAcc<>(SB)
-DATA interpretneon<>+5008(SB)/8, $interpretneonWhereNumberNumberAcc<>(SB)
-DATA interpretneon<>+5096(SB)/8, $interpretneonModAccSlot<>(SB)
-DATA interpretneon<>+5480(SB)/8, $interpretneonPowAccSlot<>(SB)
-DATA interpretneon<>+5864(SB)/8, $interpretneonAtan2AccSlot<>(SB)
-DATA interpretneon<>+6248(SB)/8, $interpretneonNegAcc<>(SB)
-DATA interpretneon<>+6632(SB)/8, $interpretneonAbsAcc<>(SB)
-DATA interpretneon<>+7016(SB)/8, $interpretneonSquareAcc<>(SB)
-DATA interpretneon<>+7400(SB)/8, $interpretneonSqrtAcc<>(SB)
-DATA interpretneon<>+7784(SB)/8, $interpretneonFloorAcc<>(SB)
-DATA interpretneon<>+8168(SB)/8, $interpretneonRoundAcc<>(SB)
-DATA interpretneon<>+8552(SB)/8, $interpretneonSignAcc<>(SB)
-DATA interpretneon<>+8936(SB)/8, $interpretneonExpAcc<>(SB)
-DATA interpretneon<>+9320(SB)/8, $interpretneonDecayAcc<>(SB)
-DATA interpretneon<>+9704(SB)/8, $interpretneonLogAcc<>(SB)
-DATA interpretneon<>+10088(SB)/8, $interpretneonLog1pAcc<>(SB)
-DATA interpretneon<>+10472(SB)/8, $interpretneonSinAcc<>(SB)
-DATA interpretneon<>+10856(SB)/8, $interpretneonCosAcc<>(SB)
-DATA interpretneon<>+11240(SB)/8, $interpretneonTanhAcc<>(SB)
-DATA interpretneon<>+11624(SB)/8, $interpretneonSigmoidAcc<>(SB)
-DATA interpretneon<>+12008(SB)/8, $interpretneonSoftplusAcc<>(SB)
-DATA interpretneon<>+12392(SB)/8, $interpretneonReLUAcc<>(SB)
-DATA interpretneon<>+12776(SB)/8, $interpretneonLeakyReLUAcc<>(SB)
-DATA interpretneon<>+13160(SB)/8, $interpretneonELUAcc<>(SB)
-DATA interpretneon<>+13544(SB)/8, $interpretneonGELUAcc<>(SB)
-DATA interpretneon<>+13928(SB)/8, $interpretneonSiLUAcc<>(SB)
-DATA interpretneon<>+14312(SB)/8, $interpretneonStepAcc<>(SB)
-GLOBL interpretneon<>(SB), RODATA|NOPTR, $14320
+DATA interpretneon<>+88(SB)/8, $interpretneonStoreSlot<>(SB)
+DATA interpretneon<>+104(SB)/8, $interpretneonStoreVectors<>(SB)
+DATA interpretneon<>+112(SB)/8, $interpretneonStoreNumbers<>(SB)
+DATA interpretneon<>+1000(SB)/8, $interpretneonAddAccSlot<>(SB)
+DATA interpretneon<>+1008(SB)/8, $interpretneonAddAccNumber<>(SB)
+DATA interpretneon<>+1016(SB)/8, $interpretneonAddAccVectors<>(SB)
+DATA interpretneon<>+1024(SB)/8, $interpretneonAddAccNumbers<>(SB)
+DATA interpretneon<>+1288(SB)/8, $interpretneonAddSlotAcc<>(SB)
+DATA interpretneon<>+1296(SB)/8, $interpretneonAddNumberAcc<>(SB)
+DATA interpretneon<>+1304(SB)/8, $interpretneonAddVectorsAcc<>(SB)
+DATA interpretneon<>+1312(SB)/8, $interpretneonAddNumbersAcc<>(SB)
+DATA interpretneon<>+1576(SB)/8, $interpretneonAddSlotSlot<>(SB)
+DATA interpretneon<>+1584(SB)/8, $interpretneonAddNumberSlot<>(SB)
+DATA interpretneon<>+1592(SB)/8, $interpretneonAddVectorsSlot<>(SB)
+DATA interpretneon<>+1624(SB)/8, $interpretneonAddSlotNumber<>(SB)
+DATA interpretneon<>+1632(SB)/8, $interpretneonAddNumberNumber<>(SB)
+DATA interpretneon<>+1640(SB)/8, $interpretneonAddVectorsNumber<>(SB)
+DATA interpretneon<>+1672(SB)/8, $interpretneonAddSlotVectors<>(SB)
+DATA interpretneon<>+1680(SB)/8, $interpretneonAddNumberVectors<>(SB)
+DATA interpretneon<>+1688(SB)/8, $interpretneonAddVectorsVectors<>(SB)
+DATA interpretneon<>+1864(SB)/8, $interpretneonSubAccSlot<>(SB)
+DATA interpretneon<>+1872(SB)/8, $interpretneonSubAccNumber<>(SB)
+DATA interpretneon<>+1880(SB)/8, $interpretneonSubAccVectors<>(SB)
+DATA interpretneon<>+1888(SB)/8, $interpretneonSubAccNumbers<>(SB)
+DATA interpretneon<>+2152(SB)/8, $interpretneonSubSlotAcc<>(SB)
+DATA interpretneon<>+2160(SB)/8, $interpretneonSubNumberAcc<>(SB)
+DATA interpretneon<>+2168(SB)/8, $interpretneonSubVectorsAcc<>(SB)
+DATA interpretneon<>+2176(SB)/8, $interpretneonSubNumbersAcc<>(SB)
+DATA interpretneon<>+2440(SB)/8, $interpretneonSubSlotSlot<>(SB)
+DATA interpretneon<>+2448(SB)/8, $interpretneonSubNumberSlot<>(SB)
+DATA interpretneon<>+2456(SB)/8, $interpretneonSubVectorsSlot<>(SB)
+DATA interpretneon<>+2488(SB)/8, $interpretneonSubSlotNumber<>(SB)
+DATA interpretneon<>+2496(SB)/8, $interpretneonSubNumberNumber<>(SB)
+DATA interpretneon<>+2504(SB)/8, $interpretneonSubVectorsNumber<>(SB)
+DATA interpretneon<>+2536(SB)/8, $interpretneonSubSlotVectors<>(SB)
+DATA interpretneon<>+2544(SB)/8, $interpretneonSubNumberVectors<>(SB)
+DATA interpretneon<>+2552(SB)/8, $interpretneonSubVectorsVectors<>(SB)
+DATA interpretneon<>+2728(SB)/8, $interpretneonMulAccSlot<>(SB)
+DATA interpretneon<>+2736(SB)/8, $interpretneonMulAccNumber<>(SB)
+DATA interpretneon<>+2744(SB)/8, $interpretneonMulAccVectors<>(SB)
+DATA interpretneon<>+2752(SB)/8, $interpretneonMulAccNumbers<>(SB)
+DATA interpretneon<>+3016(SB)/8, $interpretneonMulSlotAcc<>(SB)
+DATA interpretneon<>+3024(SB)/8, $interpretneonMulNumberAcc<>(SB)
+DATA interpretneon<>+3032(SB)/8, $interpretneonMulVectorsAcc<>(SB)
+DATA interpretneon<>+3040(SB)/8, $interpretneonMulNumbersAcc<>(SB)
+DATA interpretneon<>+3304(SB)/8, $interpretneonMulSlotSlot<>(SB)
+DATA interpretneon<>+3312(SB)/8, $interpretneonMulNumberSlot<>(SB)
+DATA interpretneon<>+3320(SB)/8, $interpretneonMulVectorsSlot<>(SB)
+DATA interpretneon<>+3352(SB)/8, $interpretneonMulSlotNumber<>(SB)
+DATA interpretneon<>+3360(SB)/8, $interpretneonMulNumberNumber<>(SB)
+DATA interpretneon<>+3368(SB)/8, $interpretneonMulVectorsNumber<>(SB)
+DATA interpretneon<>+3400(SB)/8, $interpretneonMulSlotVectors<>(SB)
+DATA interpretneon<>+3408(SB)/8, $interpretneonMulNumberVectors<>(SB)
+DATA interpretneon<>+3416(SB)/8, $interpretneonMulVectorsVectors<>(SB)
+DATA interpretneon<>+3592(SB)/8, $interpretneonDivAccSlot<>(SB)
+DATA interpretneon<>+3600(SB)/8, $interpretneonDivAccNumber<>(SB)
+DATA interpretneon<>+3608(SB)/8, $interpretneonDivAccVectors<>(SB)
+DATA interpretneon<>+3616(SB)/8, $interpretneonDivAccNumbers<>(SB)
+DATA interpretneon<>+3880(SB)/8, $interpretneonDivSlotAcc<>(SB)
+DATA interpretneon<>+3888(SB)/8, $interpretneonDivNumberAcc<>(SB)
+DATA interpretneon<>+3896(SB)/8, $interpretneonDivVectorsAcc<>(SB)
+DATA interpretneon<>+3904(SB)/8, $interpretneonDivNumbersAcc<>(SB)
+DATA interpretneon<>+4168(SB)/8, $interpretneonDivSlotSlot<>(SB)
+DATA interpretneon<>+4176(SB)/8, $interpretneonDivNumberSlot<>(SB)
+DATA interpretneon<>+4184(SB)/8, $interpretneonDivVectorsSlot<>(SB)
+DATA interpretneon<>+4216(SB)/8, $interpretneonDivSlotNumber<>(SB)
+DATA interpretneon<>+4224(SB)/8, $interpretneonDivNumberNumber<>(SB)
+DATA interpretneon<>+4232(SB)/8, $interpretneonDivVectorsNumber<>(SB)
+DATA interpretneon<>+4264(SB)/8, $interpretneonDivSlotVectors<>(SB)
+DATA interpretneon<>+4272(SB)/8, $interpretneonDivNumberVectors<>(SB)
+DATA interpretneon<>+4280(SB)/8, $interpretneonDivVectorsVectors<>(SB)
+DATA interpretneon<>+4456(SB)/8, $interpretneonMulAddAccSlotSlot<>(SB)
+DATA interpretneon<>+4464(SB)/8, $interpretneonMulAddAccNumberSlot<>(SB)
+DATA interpretneon<>+4472(SB)/8, $interpretneonMulAddAccVectorsSlot<>(SB)
+DATA interpretneon<>+4504(SB)/8, $interpretneonMulAddAccSlotNumber<>(SB)
+DATA interpretneon<>+4512(SB)/8, $interpretneonMulAddAccNumberNumber<>(SB)
+DATA interpretneon<>+4520(SB)/8, $interpretneonMulAddAccVectorsNumber<>(SB)
+DATA interpretneon<>+4552(SB)/8, $interpretneonMulAddAccSlotVectors<>(SB)
+DATA interpretneon<>+4560(SB)/8, $interpretneonMulAddAccNumberVectors<>(SB)
+DATA interpretneon<>+4568(SB)/8, $interpretneonMulAddAccVectorsVectors<>(SB)
+DATA interpretneon<>+4744(SB)/8, $interpretneonMulAddSlotAccSlot<>(SB)
+DATA interpretneon<>+4752(SB)/8, $interpretneonMulAddNumberAccSlot<>(SB)
+DATA interpretneon<>+4760(SB)/8, $interpretneonMulAddVectorsAccSlot<>(SB)
+DATA interpretneon<>+4792(SB)/8, $interpretneonMulAddSlotAccNumber<>(SB)
+DATA interpretneon<>+4800(SB)/8, $interpretneonMulAddNumberAccNumber<>(SB)
+DATA interpretneon<>+4808(SB)/8, $interpretneonMulAddVectorsAccNumber<>(SB)
+DATA interpretneon<>+4840(SB)/8, $interpretneonMulAddSlotAccVectors<>(SB)
+DATA interpretneon<>+4848(SB)/8, $interpretneonMulAddNumberAccVectors<>(SB)
+DATA interpretneon<>+4856(SB)/8, $interpretneonMulAddVectorsAccVectors<>(SB)
+DATA interpretneon<>+5032(SB)/8, $interpretneonMulAddSlotSlotAcc<>(SB)
+DATA interpretneon<>+5040(SB)/8, $interpretneonMulAddNumberSlotAcc<>(SB)
+DATA interpretneon<>+5048(SB)/8, $interpretneonMulAddVectorsSlotAcc<>(SB)
+DATA interpretneon<>+5080(SB)/8, $interpretneonMulAddSlotNumberAcc<>(SB)
+DATA interpretneon<>+5088(SB)/8, $interpretneonMulAddNumberNumberAcc<>(SB)
+DATA interpretneon<>+5096(SB)/8, $interpretneonMulAddVectorsNumberAcc<>(SB)
+DATA interpretneon<>+5128(SB)/8, $interpretneonMulAddSlotVectorsAcc<>(SB)
+DATA interpretneon<>+5136(SB)/8, $interpretneonMulAddNumberVectorsAcc<>(SB)
+DATA interpretneon<>+5144(SB)/8, $interpretneonMulAddVectorsVectorsAcc<>(SB)
+DATA interpretneon<>+5320(SB)/8, $interpretneonMaxAccSlot<>(SB)
+DATA interpretneon<>+5328(SB)/8, $interpretneonMaxAccNumber<>(SB)
+DATA interpretneon<>+5336(SB)/8, $interpretneonMaxAccVectors<>(SB)
+DATA interpretneon<>+5344(SB)/8, $interpretneonMaxAccNumbers<>(SB)
+DATA interpretneon<>+5608(SB)/8, $interpretneonMaxSlotAcc<>(SB)
+DATA interpretneon<>+5616(SB)/8, $interpretneonMaxNumberAcc<>(SB)
+DATA interpretneon<>+5624(SB)/8, $interpretneonMaxVectorsAcc<>(SB)
+DATA interpretneon<>+5632(SB)/8, $interpretneonMaxNumbersAcc<>(SB)
+DATA interpretneon<>+6184(SB)/8, $interpretneonMinAccSlot<>(SB)
+DATA interpretneon<>+6192(SB)/8, $interpretneonMinAccNumber<>(SB)
+DATA interpretneon<>+6200(SB)/8, $interpretneonMinAccVectors<>(SB)
+DATA interpretneon<>+6208(SB)/8, $interpretneonMinAccNumbers<>(SB)
+DATA interpretneon<>+6472(SB)/8, $interpretneonMinSlotAcc<>(SB)
+DATA interpretneon<>+6480(SB)/8, $interpretneonMinNumberAcc<>(SB)
+DATA interpretneon<>+6488(SB)/8, $interpretneonMinVectorsAcc<>(SB)
+DATA interpretneon<>+6496(SB)/8, $interpretneonMinNumbersAcc<>(SB)
+DATA interpretneon<>+7048(SB)/8, $interpretneonLessAccSlot<>(SB)
+DATA interpretneon<>+7056(SB)/8, $interpretneonLessAccNumber<>(SB)
+DATA interpretneon<>+7064(SB)/8, $interpretneonLessAccVectors<>(SB)
+DATA interpretneon<>+7072(SB)/8, $interpretneonLessAccNumbers<>(SB)
+DATA interpretneon<>+7336(SB)/8, $interpretneonLessSlotAcc<>(SB)
+DATA interpretneon<>+7344(SB)/8, $interpretneonLessNumberAcc<>(SB)
+DATA interpretneon<>+7352(SB)/8, $interpretneonLessVectorsAcc<>(SB)
+DATA interpretneon<>+7360(SB)/8, $interpretneonLessNumbersAcc<>(SB)
+DATA interpretneon<>+7912(SB)/8, $interpretneonLessEqualAccSlot<>(SB)
+DATA interpretneon<>+7920(SB)/8, $interpretneonLessEqualAccNumber<>(SB)
+DATA interpretneon<>+7928(SB)/8, $interpretneonLessEqualAccVectors<>(SB)
+DATA interpretneon<>+7936(SB)/8, $interpretneonLessEqualAccNumbers<>(SB)
+DATA interpretneon<>+8200(SB)/8, $interpretneonLessEqualSlotAcc<>(SB)
+DATA interpretneon<>+8208(SB)/8, $interpretneonLessEqualNumberAcc<>(SB)
+DATA interpretneon<>+8216(SB)/8, $interpretneonLessEqualVectorsAcc<>(SB)
+DATA interpretneon<>+8224(SB)/8, $interpretneonLessEqualNumbersAcc<>(SB)
+DATA interpretneon<>+8776(SB)/8, $interpretneonEqualAccSlot<>(SB)
+DATA interpretneon<>+8784(SB)/8, $interpretneonEqualAccNumber<>(SB)
+DATA interpretneon<>+8792(SB)/8, $interpretneonEqualAccVectors<>(SB)
+DATA interpretneon<>+8800(SB)/8, $interpretneonEqualAccNumbers<>(SB)
+DATA interpretneon<>+9064(SB)/8, $interpretneonEqualSlotAcc<>(SB)
+DATA interpretneon<>+9072(SB)/8, $interpretneonEqualNumberAcc<>(SB)
+DATA interpretneon<>+9080(SB)/8, $interpretneonEqualVectorsAcc<>(SB)
+DATA interpretneon<>+9088(SB)/8, $interpretneonEqualNumbersAcc<>(SB)
+DATA interpretneon<>+9640(SB)/8, $interpretneonNotEqualAccSlot<>(SB)
+DATA interpretneon<>+9648(SB)/8, $interpretneonNotEqualAccNumber<>(SB)
+DATA interpretneon<>+9656(SB)/8, $interpretneonNotEqualAccVectors<>(SB)
+DATA interpretneon<>+9664(SB)/8, $interpretneonNotEqualAccNumbers<>(SB)
+DATA interpretneon<>+9928(SB)/8, $interpretneonNotEqualSlotAcc<>(SB)
+DATA interpretneon<>+9936(SB)/8, $interpretneonNotEqualNumberAcc<>(SB)
+DATA interpretneon<>+9944(SB)/8, $interpretneonNotEqualVectorsAcc<>(SB)
+DATA interpretneon<>+9952(SB)/8, $interpretneonNotEqualNumbersAcc<>(SB)
+DATA interpretneon<>+10504(SB)/8, $interpretneonWhereAccSlotSlot<>(SB)
+DATA interpretneon<>+10512(SB)/8, $interpretneonWhereAccNumberSlot<>(SB)
+DATA interpretneon<>+10552(SB)/8, $interpretneonWhereAccSlotNumber<>(SB)
+DATA interpretneon<>+10560(SB)/8, $interpretneonWhereAccNumberNumber<>(SB)
+DATA interpretneon<>+10792(SB)/8, $interpretneonWhereSlotAccSlot<>(SB)
+DATA interpretneon<>+10800(SB)/8, $interpretneonWhereNumberAccSlot<>(SB)
+DATA interpretneon<>+10840(SB)/8, $interpretneonWhereSlotAccNumber<>(SB)
+DATA interpretneon<>+10848(SB)/8, $interpretneonWhereNumberAccNumber<>(SB)
+DATA interpretneon<>+11080(SB)/8, $interpretneonWhereSlotSlotAcc<>(SB)
+DATA interpretneon<>+11088(SB)/8, $interpretneonWhereNumberSlotAcc<>(SB)
+DATA interpretneon<>+11128(SB)/8, $interpretneonWhereSlotNumberAcc<>(SB)
+DATA interpretneon<>+11136(SB)/8, $interpretneonWhereNumberNumberAcc<>(SB)
+DATA interpretneon<>+11368(SB)/8, $interpretneonModAccSlot<>(SB)
+DATA interpretneon<>+12232(SB)/8, $interpretneonPowAccSlot<>(SB)
+DATA interpretneon<>+13096(SB)/8, $interpretneonAtan2AccSlot<>(SB)
+DATA interpretneon<>+13960(SB)/8, $interpretneonNegAcc<>(SB)
+DATA interpretneon<>+14824(SB)/8, $interpretneonAbsAcc<>(SB)
+DATA interpretneon<>+15688(SB)/8, $interpretneonSquareAcc<>(SB)
+DATA interpretneon<>+16552(SB)/8, $interpretneonSqrtAcc<>(SB)
+DATA interpretneon<>+17416(SB)/8, $interpretneonFloorAcc<>(SB)
+DATA interpretneon<>+18280(SB)/8, $interpretneonRoundAcc<>(SB)
+DATA interpretneon<>+19144(SB)/8, $interpretneonSignAcc<>(SB)
+DATA interpretneon<>+20008(SB)/8, $interpretneonExpAcc<>(SB)
+DATA interpretneon<>+20872(SB)/8, $interpretneonDecayAcc<>(SB)
+DATA interpretneon<>+21736(SB)/8, $interpretneonLogAcc<>(SB)
+DATA interpretneon<>+22600(SB)/8, $interpretneonLog1pAcc<>(SB)
+DATA interpretneon<>+23464(SB)/8, $interpretneonSinAcc<>(SB)
+DATA interpretneon<>+24328(SB)/8, $interpretneonCosAcc<>(SB)
+DATA interpretneon<>+25192(SB)/8, $interpretneonTanhAcc<>(SB)
+DATA interpretneon<>+26056(SB)/8, $interpretneonSigmoidAcc<>(SB)
+DATA interpretneon<>+26920(SB)/8, $interpretneonSoftplusAcc<>(SB)
+DATA interpretneon<>+27784(SB)/8, $interpretneonReLUAcc<>(SB)
+DATA interpretneon<>+28648(SB)/8, $interpretneonLeakyReLUAcc<>(SB)
+DATA interpretneon<>+29512(SB)/8, $interpretneonELUAcc<>(SB)
+DATA interpretneon<>+30376(SB)/8, $interpretneonGELUAcc<>(SB)
+DATA interpretneon<>+31240(SB)/8, $interpretneonSiLUAcc<>(SB)
+DATA interpretneon<>+32104(SB)/8, $interpretneonStepAcc<>(SB)
+GLOBL interpretneon<>(SB), RODATA|NOPTR, $32112
 
 TEXT ·interpretFewNEON(SB), NOSPLIT, $0-88
 	MOVD code_base+0(FP), R0
@@ -68057,10 +74548,10 @@ TEXT ·interpretFewNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretFewneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again600
+	BNE again604
 	RET
 
-again600:
+again604:
 	MOVD R14, R15
 	ADD $8, R11
 	MOVW 0(R15), R0
@@ -68081,7 +74572,7 @@ TEXT interpretFewneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again601
+	BNE again605
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -68089,7 +74580,7 @@ TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again601:
+again605:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -68387,11 +74878,11 @@ TEXT interpretFewneonAddSlotAcc<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd43f // fadd.4s v31, v1, v31
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e21d7ff // fadd.4s v31, v31, v1
 	FLDPQ 32(R0), (F0, F1)
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd43d // fadd.4s v29, v1, v29
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e21d7bd // fadd.4s v29, v29, v1
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -68406,10 +74897,10 @@ TEXT interpretFewneonAddNumberAcc<>(SB), NOSPLIT, $0-0
 	MOVW 8(R15), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd41f // fadd.4s v31, v0, v31
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd41d // fadd.4s v29, v0, v29
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e20d7ff // fadd.4s v31, v31, v0
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e20d7bd // fadd.4s v29, v29, v0
 	ADD $12, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -68430,13 +74921,13 @@ TEXT interpretFewneonAddVectorsAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd43f // fadd.4s v31, v1, v31
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e21d7ff // fadd.4s v31, v31, v1
 	MOVW 4(R1), R1
 	ADD R1<<2, R0, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd43d // fadd.4s v29, v1, v29
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e21d7bd // fadd.4s v29, v29, v1
 	ADD $16, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -68457,14 +74948,272 @@ TEXT interpretFewneonAddNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x4e3ed41e // fadd.4s v30, v0, v30
-	WORD $0x4e3fd41f // fadd.4s v31, v0, v31
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e20d7ff // fadd.4s v31, v31, v0
 	MOVW 4(R1), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x4e3cd41c // fadd.4s v28, v0, v28
-	WORD $0x4e3dd41d // fadd.4s v29, v0, v29
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e20d7bd // fadd.4s v29, v29, v0
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4e20d43e // fadd.4s v30, v1, v0
+	WORD $0x4e20d43f // fadd.4s v31, v1, v0
+	WORD $0x4e20d43c // fadd.4s v28, v1, v0
+	WORD $0x4e20d43d // fadd.4s v29, v1, v0
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4e21d41e // fadd.4s v30, v0, v1
+	WORD $0x4e22d41f // fadd.4s v31, v0, v2
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4e21d41c // fadd.4s v28, v0, v1
+	WORD $0x4e22d41d // fadd.4s v29, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonAddVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4e22d41e // fadd.4s v30, v0, v2
+	WORD $0x4e23d43f // fadd.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 4(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4e22d41c // fadd.4s v28, v0, v2
+	WORD $0x4e23d43d // fadd.4s v29, v1, v3
+	ADD $28, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -68647,6 +75396,264 @@ TEXT interpretFewneonSubNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretFewneonSubSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea0d43e // fsub.4s v30, v1, v0
+	WORD $0x4ea0d45f // fsub.4s v31, v2, v0
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4ea0d43c // fsub.4s v28, v1, v0
+	WORD $0x4ea0d45d // fsub.4s v29, v2, v0
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea1d41e // fsub.4s v30, v0, v1
+	WORD $0x4ea2d41f // fsub.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x4ea1d41c // fsub.4s v28, v0, v1
+	WORD $0x4ea2d41d // fsub.4s v29, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x4ea1d41e // fsub.4s v30, v0, v1
+	WORD $0x4ea1d41f // fsub.4s v31, v0, v1
+	WORD $0x4ea1d41c // fsub.4s v28, v0, v1
+	WORD $0x4ea1d41d // fsub.4s v29, v0, v1
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea1d41e // fsub.4s v30, v0, v1
+	WORD $0x4ea2d41f // fsub.4s v31, v0, v2
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea1d41c // fsub.4s v28, v0, v1
+	WORD $0x4ea2d41d // fsub.4s v29, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x4ea0d43e // fsub.4s v30, v1, v0
+	WORD $0x4ea0d45f // fsub.4s v31, v2, v0
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x4ea0d43c // fsub.4s v28, v1, v0
+	WORD $0x4ea0d45d // fsub.4s v29, v2, v0
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonSubVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x4ea2d41e // fsub.4s v30, v0, v2
+	WORD $0x4ea3d43f // fsub.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 4(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x4ea2d41c // fsub.4s v28, v0, v2
+	WORD $0x4ea3d43d // fsub.4s v29, v1, v3
+	ADD $28, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretFewneonMulAccSlot<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
@@ -68739,11 +75746,11 @@ TEXT interpretFewneonMulSlotAcc<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc3f // fmul.4s v31, v1, v31
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e21dfff // fmul.4s v31, v31, v1
 	FLDPQ 32(R0), (F0, F1)
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc3d // fmul.4s v29, v1, v29
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e21dfbd // fmul.4s v29, v29, v1
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -68758,10 +75765,10 @@ TEXT interpretFewneonMulNumberAcc<>(SB), NOSPLIT, $0-0
 	MOVW 8(R15), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc1f // fmul.4s v31, v0, v31
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc1d // fmul.4s v29, v0, v29
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e20dfff // fmul.4s v31, v31, v0
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e20dfbd // fmul.4s v29, v29, v0
 	ADD $12, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -68782,13 +75789,13 @@ TEXT interpretFewneonMulVectorsAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	FLDPQ 0(R2), (F0, F1)
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc3f // fmul.4s v31, v1, v31
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e21dfff // fmul.4s v31, v31, v1
 	MOVW 4(R1), R1
 	ADD R1<<2, R0, R0
 	FLDPQ 0(R0), (F0, F1)
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc3d // fmul.4s v29, v1, v29
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e21dfbd // fmul.4s v29, v29, v1
 	ADD $16, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -68809,14 +75816,272 @@ TEXT interpretFewneonMulNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVW 0(R1), R2
 	ADD R2<<2, R0, R2
 	VLD1R (R2), [V0.S4]
-	WORD $0x6e3edc1e // fmul.4s v30, v0, v30
-	WORD $0x6e3fdc1f // fmul.4s v31, v0, v31
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e20dfff // fmul.4s v31, v31, v0
 	MOVW 4(R1), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V0.S4]
-	WORD $0x6e3cdc1c // fmul.4s v28, v0, v28
-	WORD $0x6e3ddc1d // fmul.4s v29, v0, v29
+	WORD $0x6e20df9c // fmul.4s v28, v28, v0
+	WORD $0x6e20dfbd // fmul.4s v29, v29, v0
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x6e20dc3e // fmul.4s v30, v1, v0
+	WORD $0x6e20dc3f // fmul.4s v31, v1, v0
+	WORD $0x6e20dc3c // fmul.4s v28, v1, v0
+	WORD $0x6e20dc3d // fmul.4s v29, v1, v0
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21dc1e // fmul.4s v30, v0, v1
+	WORD $0x6e22dc1f // fmul.4s v31, v0, v2
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21dc1c // fmul.4s v28, v0, v1
+	WORD $0x6e22dc1d // fmul.4s v29, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22dc1e // fmul.4s v30, v0, v2
+	WORD $0x6e23dc3f // fmul.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 4(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22dc1c // fmul.4s v28, v0, v2
+	WORD $0x6e23dc3d // fmul.4s v29, v1, v3
+	ADD $28, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -68999,6 +76264,264 @@ TEXT interpretFewneonDivNumbersAcc<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretFewneonDivSlotSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R7, R1
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 0(R1), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	FLDPQ 32(R1), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	ADD $12, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivSlotNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R1, R1
+	VLD1R (R1), [V0.S4]
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e20fc3e // fdiv.4s v30, v1, v0
+	WORD $0x6e20fc5f // fdiv.4s v31, v2, v0
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e20fc3c // fdiv.4s v28, v1, v0
+	WORD $0x6e20fc5d // fdiv.4s v29, v2, v0
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivNumberSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R7, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21fc1e // fdiv.4s v30, v0, v1
+	WORD $0x6e22fc1f // fdiv.4s v31, v0, v2
+	FLDPQ 32(R0), (F1, F2)
+	WORD $0x6e21fc1c // fdiv.4s v28, v0, v1
+	WORD $0x6e22fc1d // fdiv.4s v29, v0, v2
+	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivNumberNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V1.S4]
+	WORD $0x6e21fc1e // fdiv.4s v30, v0, v1
+	WORD $0x6e21fc1f // fdiv.4s v31, v0, v1
+	WORD $0x6e21fc1c // fdiv.4s v28, v0, v1
+	WORD $0x6e21fc1d // fdiv.4s v29, v0, v1
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e21fc1e // fdiv.4s v30, v0, v1
+	WORD $0x6e22fc1f // fdiv.4s v31, v0, v2
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e21fc1c // fdiv.4s v28, v0, v1
+	WORD $0x6e22fc1d // fdiv.4s v29, v0, v2
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	WORD $0x6e20fc3e // fdiv.4s v30, v1, v0
+	WORD $0x6e20fc5f // fdiv.4s v31, v2, v0
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	WORD $0x6e20fc3c // fdiv.4s v28, v1, v0
+	WORD $0x6e20fc5d // fdiv.4s v29, v2, v0
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonDivVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	WORD $0x6e22fc1e // fdiv.4s v30, v0, v2
+	WORD $0x6e23fc3f // fdiv.4s v31, v1, v3
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 4(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	WORD $0x6e22fc1c // fdiv.4s v28, v0, v2
+	WORD $0x6e23fc3d // fdiv.4s v29, v1, v3
+	ADD $28, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretFewneonMulAddAccSlotSlot<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
@@ -69048,6 +76571,43 @@ TEXT interpretFewneonMulAddAccSlotNumber<>(SB), NOSPLIT, $0-0
 	VFMLA V2.S4, V29.S4, V0.S4
 	VMOV V0.B16, V29.B16
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddAccSlotVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $20, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -69113,6 +76673,170 @@ TEXT interpretFewneonMulAddAccNumberNumber<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretFewneonMulAddAccNumberVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V30.S4, V1.S4
+	VMOV V1.B16, V30.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V0.S4, V28.S4, V1.S4
+	VMOV V1.B16, V28.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V29.S4, V1.S4
+	VMOV V1.B16, V29.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddAccVectorsSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddAccVectorsNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V30.S4, V3.S4
+	VMOV V3.B16, V30.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V28.S4, V3.S4
+	VMOV V3.B16, V28.B16
+	VFMLA V2.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddAccVectorsVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 4(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $28, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretFewneonMulAddSlotAccSlot<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
@@ -69162,6 +76886,43 @@ TEXT interpretFewneonMulAddSlotAccNumber<>(SB), NOSPLIT, $0-0
 	VFMLA V2.S4, V29.S4, V0.S4
 	VMOV V0.B16, V29.B16
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddSlotAccVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $20, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -69227,6 +76988,170 @@ TEXT interpretFewneonMulAddNumberAccNumber<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
+TEXT interpretFewneonMulAddNumberAccVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V0.S4, V30.S4, V1.S4
+	VMOV V1.B16, V30.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V0.S4, V28.S4, V1.S4
+	VMOV V1.B16, V28.B16
+	VMOV V2.B16, V1.B16
+	VFMLA V0.S4, V29.S4, V1.S4
+	VMOV V1.B16, V29.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddVectorsAccSlot<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddVectorsAccNumber<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V30.S4, V3.S4
+	VMOV V3.B16, V30.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V2.S4, V31.S4, V1.S4
+	VMOV V1.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VMOV V0.B16, V3.B16
+	VFMLA V1.S4, V28.S4, V3.S4
+	VMOV V3.B16, V28.B16
+	VFMLA V2.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddVectorsAccVectors<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 24(R15), R3
+	ADD R3<<2, R12, R3
+	MOVW (R3)(R10<<2), R3
+	ADD R3<<2, R2, R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R11, R3
+	MOVW 0(R1), R4
+	ADD R4<<2, R0, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVW 0(R3), R4
+	ADD R4<<2, R2, R4
+	FLDPQ 0(R4), (F2, F3)
+	VFMLA V0.S4, V30.S4, V2.S4
+	VMOV V2.B16, V30.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V31.S4, V0.S4
+	VMOV V0.B16, V31.B16
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 4(R3), R0
+	ADD R0<<2, R2, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V0.S4, V28.S4, V2.S4
+	VMOV V2.B16, V28.B16
+	VMOV V3.B16, V0.B16
+	VFMLA V1.S4, V29.S4, V0.S4
+	VMOV V0.B16, V29.B16
+	ADD $28, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretFewneonMulAddSlotSlotAcc<>(SB), NOSPLIT, $0-0
 	MOVW 4(R15), R0
 	ADD R0<<2, R7, R0
@@ -69257,12 +77182,43 @@ TEXT interpretFewneonMulAddSlotNumberAcc<>(SB), NOSPLIT, $0-0
 	ADD R2<<2, R1, R1
 	VLD1R (R1), [V0.S4]
 	FLDPQ 0(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V30.S4
-	VFMLA V0.S4, V2.S4, V31.S4
+	VFMLA V1.S4, V0.S4, V30.S4
+	VFMLA V2.S4, V0.S4, V31.S4
 	FLDPQ 32(R0), (F1, F2)
-	VFMLA V0.S4, V1.S4, V28.S4
-	VFMLA V0.S4, V2.S4, V29.S4
+	VFMLA V1.S4, V0.S4, V28.S4
+	VFMLA V2.S4, V0.S4, V29.S4
 	ADD $16, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddSlotVectorsAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R7, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R8, R1
+	MOVD 0(R1), R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R12, R2
+	MOVW (R2)(R10<<2), R2
+	ADD R2<<2, R1, R1
+	MOVW 12(R15), R2
+	ADD R2<<2, R11, R2
+	FLDPQ 0(R0), (F0, F1)
+	MOVW 0(R2), R3
+	ADD R3<<2, R1, R3
+	FLDPQ 0(R3), (F2, F3)
+	VFMLA V2.S4, V0.S4, V30.S4
+	VFMLA V3.S4, V1.S4, V31.S4
+	FLDPQ 32(R0), (F0, F1)
+	MOVW 4(R2), R0
+	ADD R0<<2, R1, R0
+	FLDPQ 0(R0), (F2, F3)
+	VFMLA V2.S4, V0.S4, V28.S4
+	VFMLA V3.S4, V1.S4, V29.S4
+	ADD $20, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -69304,11 +77260,108 @@ TEXT interpretFewneonMulAddNumberNumberAcc<>(SB), NOSPLIT, $0-0
 	MOVW 16(R15), R1
 	ADD R1<<2, R0, R0
 	VLD1R (R0), [V1.S4]
-	VFMLA V1.S4, V0.S4, V30.S4
-	VFMLA V1.S4, V0.S4, V31.S4
-	VFMLA V1.S4, V0.S4, V28.S4
-	VFMLA V1.S4, V0.S4, V29.S4
+	VFMLA V0.S4, V1.S4, V30.S4
+	VFMLA V0.S4, V1.S4, V31.S4
+	VFMLA V0.S4, V1.S4, V28.S4
+	VFMLA V0.S4, V1.S4, V29.S4
 	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddNumberVectorsAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R0, R0
+	VLD1R (R0), [V0.S4]
+	MOVW 12(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 20(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 16(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V30.S4
+	VFMLA V2.S4, V0.S4, V31.S4
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V1.S4, V0.S4, V28.S4
+	VFMLA V2.S4, V0.S4, V29.S4
+	ADD $24, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddVectorsSlotAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R7, R2
+	MOVW 0(R1), R3
+	ADD R3<<2, R0, R3
+	FLDPQ 0(R3), (F0, F1)
+	FLDPQ 0(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V30.S4
+	VFMLA V3.S4, V1.S4, V31.S4
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F0, F1)
+	FLDPQ 32(R2), (F2, F3)
+	VFMLA V2.S4, V0.S4, V28.S4
+	VFMLA V3.S4, V1.S4, V29.S4
+	ADD $20, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+TEXT interpretFewneonMulAddVectorsNumberAcc<>(SB), NOSPLIT, $0-0
+	MOVW 4(R15), R0
+	ADD R0<<2, R8, R0
+	MOVD 0(R0), R0
+	MOVW 12(R15), R1
+	ADD R1<<2, R12, R1
+	MOVW (R1)(R10<<2), R1
+	ADD R1<<2, R0, R0
+	MOVW 8(R15), R1
+	ADD R1<<2, R11, R1
+	MOVW 16(R15), R2
+	ADD R2<<2, R8, R2
+	MOVD 0(R2), R2
+	MOVW 20(R15), R3
+	ADD R3<<2, R2, R2
+	VLD1R (R2), [V0.S4]
+	MOVW 0(R1), R2
+	ADD R2<<2, R0, R2
+	FLDPQ 0(R2), (F1, F2)
+	VFMLA V1.S4, V0.S4, V30.S4
+	VFMLA V2.S4, V0.S4, V31.S4
+	MOVW 4(R1), R1
+	ADD R1<<2, R0, R0
+	FLDPQ 0(R0), (F1, F2)
+	VFMLA V1.S4, V0.S4, V28.S4
+	VFMLA V2.S4, V0.S4, V29.S4
+	ADD $24, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
 	ADD R0<<2, R13, R0
@@ -71610,7 +79663,7 @@ TEXT interpretFewneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop602:
+loop606:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -71660,7 +79713,7 @@ loop602:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual603
+	BEQ usual607
 	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
@@ -72105,7 +80158,7 @@ loop602:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual603:
+usual607:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -72132,7 +80185,7 @@ usual603:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop602
+	BNE loop606
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -72150,7 +80203,7 @@ TEXT interpretFewneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop604:
+loop608:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -72450,7 +80503,7 @@ loop604:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual605
+	BEQ usual609
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -72468,7 +80521,7 @@ loop604:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual605:
+usual609:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -72534,7 +80587,7 @@ usual605:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop604
+	BNE loop608
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -72552,7 +80605,7 @@ TEXT interpretFewneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop606:
+loop610:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -72711,7 +80764,7 @@ loop606:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop606
+	BNE loop610
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -72868,12 +80921,50 @@ TEXT interpretFewneonSignAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretFewneonExpAcc<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOVI $0, V1.B16
+	VMOV V1.B16, V2.B16
+	VMOVI $0, V3.B16
+	VMOV V3.B16, V4.B16
+	VAND V0.B16, V30.B16, V5.B16
+	VAND V0.B16, V31.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V28.B16, V5.B16
+	VAND V0.B16, V29.B16, V0.B16
+	WORD $0x6ea3e4a6 // fcmgt.4s v6, v5, v3
+	VBSL V3.B16, V5.B16, V6.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e405 // fcmgt.4s v5, v0, v4
+	VBSL V4.B16, V0.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	MOVD $constants<>+516(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x6ea3e425 // fcmgt.4s v5, v1, v3
+	VBSL V3.B16, V1.B16, V5.B16
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e443 // fcmgt.4s v3, v2, v4
+	VBSL V4.B16, V2.B16, V3.B16
+	VMOV V3.B16, V2.B16
+	WORD $0x6ea0e421 // fcmgt.4s v1, v1, v0
+	WORD $0x6ea0e440 // fcmgt.4s v0, v2, v0
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual611
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop607:
+loop612:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+84(SB), R2
@@ -73039,7 +81130,7 @@ loop607:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual608
+	BEQ usual613
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V6.S4, V5.S4
@@ -73057,7 +81148,7 @@ loop607:
 	VSUB V5.S4, V6.S4, V6.S4
 	VSUB V4.S4, V7.S4, V7.S4
 
-usual608:
+usual613:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V4.S4]
 	MOVD $constants<>+96(SB), R2
@@ -73075,7 +81166,7 @@ usual608:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual609
+	BEQ usual614
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V8.S4, V5.S4
@@ -73093,7 +81184,7 @@ usual608:
 	VSUB V5.S4, V8.S4, V8.S4
 	VSUB V4.S4, V9.S4, V9.S4
 
-usual609:
+usual614:
 	VSHL $23, V6.S4, V4.S4
 	VSHL $23, V7.S4, V5.S4
 	VSHL $23, V8.S4, V6.S4
@@ -73106,9 +81197,143 @@ usual609:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop607
+	BNE loop612
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+usual611:
+	MOVD $constants<>+92(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	VMOV V28.B16, V4.B16
+	VMOV V29.B16, V5.B16
+	VMOV V1.B16, V6.B16
+	VFMLA V0.S4, V2.S4, V6.S4
+	VMOV V6.B16, V2.B16
+	VMOV V1.B16, V6.B16
+	VFMLA V0.S4, V3.S4, V6.S4
+	VMOV V6.B16, V3.B16
+	VMOV V1.B16, V6.B16
+	VFMLA V0.S4, V4.S4, V6.S4
+	VMOV V6.B16, V4.B16
+	VFMLA V0.S4, V5.S4, V1.S4
+	VMOV V1.B16, V5.B16
+	MOVD $constants<>+96(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d466 // fsub.4s v6, v3, v0
+	WORD $0x4ea0d487 // fsub.4s v7, v4, v0
+	WORD $0x4ea0d4a0 // fsub.4s v0, v5, v0
+	MOVD $constants<>+100(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V30.S4
+	VFMLA V8.S4, V6.S4, V31.S4
+	VFMLA V8.S4, V7.S4, V28.S4
+	VFMLA V8.S4, V0.S4, V29.S4
+	MOVD $constants<>+104(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V30.S4
+	VFMLA V8.S4, V6.S4, V31.S4
+	VFMLA V8.S4, V7.S4, V28.S4
+	VFMLA V8.S4, V0.S4, V29.S4
+	MOVD $constants<>+108(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+112(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V6.B16
+	VMOV V31.B16, V7.B16
+	VMOV V28.B16, V8.B16
+	VMOV V29.B16, V9.B16
+	VMOV V1.B16, V10.B16
+	VFMLA V0.S4, V6.S4, V10.S4
+	VMOV V10.B16, V6.B16
+	VMOV V1.B16, V10.B16
+	VFMLA V0.S4, V7.S4, V10.S4
+	VMOV V10.B16, V7.B16
+	VMOV V1.B16, V10.B16
+	VFMLA V0.S4, V8.S4, V10.S4
+	VMOV V10.B16, V8.B16
+	VFMLA V0.S4, V9.S4, V1.S4
+	VMOV V1.B16, V9.B16
+	MOVD $constants<>+116(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V29.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	MOVD $constants<>+120(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V29.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	MOVD $constants<>+124(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V29.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOV V0.B16, V1.B16
+	VFMLA V30.S4, V6.S4, V1.S4
+	VMOV V1.B16, V6.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V31.S4, V7.S4, V1.S4
+	VMOV V1.B16, V7.B16
+	VMOV V0.B16, V1.B16
+	VFMLA V28.S4, V8.S4, V1.S4
+	VMOV V1.B16, V8.B16
+	VFMLA V29.S4, V9.S4, V0.S4
+	VMOV V0.B16, V9.B16
+	WORD $0x6e3edcde // fmul.4s v30, v6, v30
+	WORD $0x6e3fdcff // fmul.4s v31, v7, v31
+	WORD $0x6e3cdd1c // fmul.4s v28, v8, v28
+	WORD $0x6e3ddd3d // fmul.4s v29, v9, v29
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d7de // fadd.4s v30, v30, v0
+	WORD $0x4e20d7ff // fadd.4s v31, v31, v0
+	WORD $0x4e20d79c // fadd.4s v28, v28, v0
+	WORD $0x4e20d7bd // fadd.4s v29, v29, v0
+	VSHL $23, V2.S4, V0.S4
+	VSHL $23, V3.S4, V1.S4
+	VSHL $23, V4.S4, V2.S4
+	VSHL $23, V5.S4, V3.S4
+	WORD $0x6e20dfde // fmul.4s v30, v30, v0
+	WORD $0x6e21dfff // fmul.4s v31, v31, v1
+	WORD $0x6e22df9c // fmul.4s v28, v28, v2
+	WORD $0x6e23dfbd // fmul.4s v29, v29, v3
 	ADD $4, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -73268,12 +81493,44 @@ TEXT interpretFewneonDecayAcc<>(SB), NOSPLIT, $0-0
 	JMP (R0)
 
 TEXT interpretFewneonLogAcc<>(SB), NOSPLIT, $0-0
+	VMOV V30.B16, V0.B16
+	VMOV V31.B16, V1.B16
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	WORD $0x6ea0e784 // fcmgt.4s v4, v28, v0
+	VBSL V28.B16, V0.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e7a4 // fcmgt.4s v4, v29, v1
+	VBSL V29.B16, V1.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x4e3cd442 // fadd.4s v2, v2, v28
+	WORD $0x4e3dd463 // fadd.4s v3, v3, v29
+	MOVD $constants<>+520(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	VMOVI $0, V4.B16
+	VBSL V4.B16, V0.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V3.B16, V2.B16
+	VBSL V4.B16, V1.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	MOVD $constants<>+524(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x6e20e440 // fcmge.4s v0, v2, v0
+	WORD $0x6e21e441 // fcmge.4s v1, v2, v1
+	VORR V1.B16, V0.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual615
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop610:
+loop616:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -73417,7 +81674,7 @@ loop610:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual611
+	BEQ usual617
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -73529,13 +81786,13 @@ loop610:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual611:
+usual617:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual612
+	BEQ usual618
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -73647,14 +81904,150 @@ usual611:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual612:
+usual618:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop610
+	BNE loop616
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+usual615:
+	MOVD $constants<>+136(SB), R0
+	VLD1R (R0), [V0.S4]
+	VSUB V0.S4, V30.S4, V1.S4
+	VSUB V0.S4, V31.S4, V2.S4
+	VSUB V0.S4, V28.S4, V3.S4
+	VSUB V0.S4, V29.S4, V0.S4
+	WORD $0x4f290421 // sshr.4s #23 v1, v1
+	WORD $0x4f290442 // sshr.4s #23 v2, v2
+	WORD $0x4f290463 // sshr.4s #23 v3, v3
+	WORD $0x4f290400 // sshr.4s #23 v0, v0
+	VSHL $23, V1.S4, V4.S4
+	VSHL $23, V2.S4, V5.S4
+	VSHL $23, V3.S4, V6.S4
+	VSHL $23, V0.S4, V7.S4
+	VSUB V4.S4, V30.S4, V4.S4
+	VSUB V5.S4, V31.S4, V5.S4
+	VSUB V6.S4, V28.S4, V6.S4
+	VSUB V7.S4, V29.S4, V7.S4
+	WORD $0x4e21d821 // scvtf.4s v1, v1
+	WORD $0x4e21d842 // scvtf.4s v2, v2
+	WORD $0x4e21d863 // scvtf.4s v3, v3
+	WORD $0x4e21d800 // scvtf.4s v0, v0
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4ea8d484 // fsub.4s v4, v4, v8
+	WORD $0x4ea8d4a5 // fsub.4s v5, v5, v8
+	WORD $0x4ea8d4c6 // fsub.4s v6, v6, v8
+	WORD $0x4ea8d4e7 // fsub.4s v7, v7, v8
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V8.S4]
+	WORD $0x4e28d489 // fadd.4s v9, v4, v8
+	WORD $0x4e28d4aa // fadd.4s v10, v5, v8
+	WORD $0x4e28d4cb // fadd.4s v11, v6, v8
+	WORD $0x4e28d4e8 // fadd.4s v8, v7, v8
+	WORD $0x6e29fc84 // fdiv.4s v4, v4, v9
+	WORD $0x6e2afca5 // fdiv.4s v5, v5, v10
+	WORD $0x6e2bfcc6 // fdiv.4s v6, v6, v11
+	WORD $0x6e28fce7 // fdiv.4s v7, v7, v8
+	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
+	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
+	WORD $0x6e26dcca // fmul.4s v10, v6, v6
+	WORD $0x6e27dceb // fmul.4s v11, v7, v7
+	MOVD $constants<>+144(SB), R0
+	VLD1R (R0), [V12.S4]
+	MOVD $constants<>+148(SB), R0
+	VLD1R (R0), [V13.S4]
+	VMOV V8.B16, V14.B16
+	VMOV V9.B16, V15.B16
+	VMOV V10.B16, V16.B16
+	VMOV V11.B16, V17.B16
+	VMOV V13.B16, V18.B16
+	VFMLA V12.S4, V14.S4, V18.S4
+	VMOV V18.B16, V14.B16
+	VMOV V13.B16, V18.B16
+	VFMLA V12.S4, V15.S4, V18.S4
+	VMOV V18.B16, V15.B16
+	VMOV V13.B16, V18.B16
+	VFMLA V12.S4, V16.S4, V18.S4
+	VMOV V18.B16, V16.B16
+	VFMLA V12.S4, V17.S4, V13.S4
+	VMOV V13.B16, V17.B16
+	MOVD $constants<>+152(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+156(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+160(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V9.S4, V15.S4, V13.S4
+	VMOV V13.B16, V15.B16
+	VMOV V12.B16, V13.B16
+	VFMLA V10.S4, V16.S4, V13.S4
+	VMOV V13.B16, V16.B16
+	VFMLA V11.S4, V17.S4, V12.S4
+	VMOV V12.B16, V17.B16
+	MOVD $constants<>+140(SB), R0
+	VLD1R (R0), [V12.S4]
+	VMOV V12.B16, V13.B16
+	VFMLA V8.S4, V14.S4, V13.S4
+	VMOV V13.B16, V14.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V9.S4, V15.S4, V8.S4
+	VMOV V8.B16, V15.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V10.S4, V16.S4, V8.S4
+	VMOV V8.B16, V16.B16
+	VMOV V12.B16, V8.B16
+	VFMLA V11.S4, V17.S4, V8.S4
+	VMOV V8.B16, V17.B16
+	WORD $0x6e2edc84 // fmul.4s v4, v4, v14
+	WORD $0x6e2fdca5 // fmul.4s v5, v5, v15
+	WORD $0x6e30dcc6 // fmul.4s v6, v6, v16
+	WORD $0x6e31dce7 // fmul.4s v7, v7, v17
+	MOVD $constants<>+164(SB), R0
+	VLD1R (R0), [V8.S4]
+	VFMLA V8.S4, V1.S4, V4.S4
+	VFMLA V8.S4, V2.S4, V5.S4
+	VFMLA V8.S4, V3.S4, V6.S4
+	VFMLA V8.S4, V0.S4, V7.S4
+	VMOV V4.B16, V30.B16
+	VMOV V5.B16, V31.B16
+	VMOV V6.B16, V28.B16
+	VMOV V7.B16, V29.B16
 	ADD $4, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -73750,7 +82143,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual613
+	BEQ usual619
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -73862,7 +82255,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual613:
+usual619:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
@@ -74019,7 +82412,7 @@ usual613:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual614
+	BEQ usual620
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -74131,7 +82524,7 @@ usual613:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual614:
+usual620:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d781 // fadd.4s v1, v28, v0
@@ -74209,12 +82602,50 @@ usual614:
 	JMP (R0)
 
 TEXT interpretFewneonSinAcc<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOVI $0, V1.B16
+	VMOV V1.B16, V2.B16
+	VMOVI $0, V3.B16
+	VMOV V3.B16, V4.B16
+	VAND V0.B16, V30.B16, V5.B16
+	VAND V0.B16, V31.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V28.B16, V5.B16
+	VAND V0.B16, V29.B16, V0.B16
+	WORD $0x6ea3e4a6 // fcmgt.4s v6, v5, v3
+	VBSL V3.B16, V5.B16, V6.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e405 // fcmgt.4s v5, v0, v4
+	VBSL V4.B16, V0.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	MOVD $constants<>+216(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x6ea3e425 // fcmgt.4s v5, v1, v3
+	VBSL V3.B16, V1.B16, V5.B16
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e443 // fcmgt.4s v3, v2, v4
+	VBSL V4.B16, V2.B16, V3.B16
+	VMOV V3.B16, V2.B16
+	WORD $0x6ea0e421 // fcmgt.4s v1, v1, v0
+	WORD $0x6ea0e440 // fcmgt.4s v0, v2, v0
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual621
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop615:
+loop622:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -74297,7 +82728,7 @@ loop615:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual616
+	BEQ usual623
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -74990,13 +83421,13 @@ loop615:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual616:
+usual623:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual617
+	BEQ usual624
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -75689,7 +84120,7 @@ usual616:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual617:
+usual624:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -75818,7 +84249,7 @@ usual617:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop615
+	BNE loop622
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -75828,13 +84259,271 @@ usual617:
 	MOVD 0(R0), R0
 	JMP (R0)
 
+usual621:
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V30.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V31.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e7c3 // fcmeq.4s v3, v30, v2
+	WORD $0x4e22e7e2 // fcmeq.4s v2, v31, v2
+	VBSL V0.B16, V30.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V31.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V30.B16
+	VMOV V1.B16, V31.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V28.B16, V2.B16
+	VMOV V29.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4ea0d441 // fsub.4s v1, v2, v0
+	WORD $0x4ea0d460 // fsub.4s v0, v3, v0
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V28.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V29.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V1.S4, V5.S4
+	VFMLA V4.S4, V0.S4, V6.S4
+	VSHL $31, V2.S4, V0.S4
+	VSHL $31, V3.S4, V1.S4
+	VEOR V0.B16, V5.B16, V0.B16
+	VEOR V1.B16, V6.B16, V1.B16
+	WORD $0x6e20dc02 // fmul.4s v2, v0, v0
+	WORD $0x6e21dc23 // fmul.4s v3, v1, v1
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc00 // fmul.4s v0, v0, v6
+	WORD $0x6e27dc21 // fmul.4s v1, v1, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VMOVI $0, V2.B16
+	WORD $0x4e22e783 // fcmeq.4s v3, v28, v2
+	WORD $0x4e22e7a2 // fcmeq.4s v2, v29, v2
+	VBSL V0.B16, V28.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	VBSL V1.B16, V29.B16, V2.B16
+	VMOV V2.B16, V1.B16
+	VMOV V0.B16, V28.B16
+	VMOV V1.B16, V29.B16
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
 TEXT interpretFewneonCosAcc<>(SB), NOSPLIT, $0-0
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V0.S4]
+	VMOVI $0, V1.B16
+	VMOV V1.B16, V2.B16
+	VMOVI $0, V3.B16
+	VMOV V3.B16, V4.B16
+	VAND V0.B16, V30.B16, V5.B16
+	VAND V0.B16, V31.B16, V6.B16
+	WORD $0x6ea1e4a7 // fcmgt.4s v7, v5, v1
+	VBSL V1.B16, V5.B16, V7.B16
+	VMOV V7.B16, V1.B16
+	WORD $0x6ea2e4c5 // fcmgt.4s v5, v6, v2
+	VBSL V2.B16, V6.B16, V5.B16
+	VMOV V5.B16, V2.B16
+	VAND V0.B16, V28.B16, V5.B16
+	VAND V0.B16, V29.B16, V0.B16
+	WORD $0x6ea3e4a6 // fcmgt.4s v6, v5, v3
+	VBSL V3.B16, V5.B16, V6.B16
+	VMOV V6.B16, V3.B16
+	WORD $0x6ea4e405 // fcmgt.4s v5, v0, v4
+	VBSL V4.B16, V0.B16, V5.B16
+	VMOV V5.B16, V4.B16
+	MOVD $constants<>+216(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x6ea3e425 // fcmgt.4s v5, v1, v3
+	VBSL V3.B16, V1.B16, V5.B16
+	VMOV V5.B16, V1.B16
+	WORD $0x6ea4e443 // fcmgt.4s v3, v2, v4
+	VBSL V4.B16, V2.B16, V3.B16
+	VMOV V3.B16, V2.B16
+	WORD $0x6ea0e421 // fcmgt.4s v1, v1, v0
+	WORD $0x6ea0e440 // fcmgt.4s v0, v2, v0
+	VORR V0.B16, V1.B16, V0.B16
+	WORD $0x6eb0a800 // umaxv.4s v0, v0
+	FMOVS F0, R0
+	AND $1, R0
+	TST $1, R0
+	BEQ usual625
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop618:
+loop626:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -75929,7 +84618,7 @@ loop618:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual619
+	BEQ usual627
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -76622,13 +85311,13 @@ loop618:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual619:
+usual627:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual620
+	BEQ usual628
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -77321,7 +86010,7 @@ usual619:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual620:
+usual628:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -77452,9 +86141,259 @@ usual620:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop618
+	BNE loop626
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
+	ADD $4, R15
+	MOVW 0(R15), R0
+	ADD R0, R0
+	ADD R0<<2, R13, R0
+	MOVD 0(R0), R0
+	JMP (R0)
+
+usual625:
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V30.B16, V2.B16
+	VMOV V31.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V30.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V31.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V30.B16, V3.B16
+	VAND V2.B16, V31.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V30.B16
+	VMOV V0.B16, V31.B16
+	MOVD $constants<>+196(SB), R0
+	VLD1R (R0), [V0.S4]
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V1.S4]
+	VMOV V28.B16, V2.B16
+	VMOV V29.B16, V3.B16
+	VMOV V1.B16, V4.B16
+	VFMLA V0.S4, V2.S4, V4.S4
+	VMOV V4.B16, V2.B16
+	VFMLA V0.S4, V3.S4, V1.S4
+	VMOV V1.B16, V3.B16
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V0.S4]
+	WORD $0x4e20d441 // fadd.4s v1, v2, v0
+	WORD $0x4e20d460 // fadd.4s v0, v3, v0
+	MOVD $constants<>+200(SB), R0
+	VLD1R (R0), [V2.S4]
+	WORD $0x4ea2d423 // fsub.4s v3, v1, v2
+	WORD $0x4ea2d402 // fsub.4s v2, v0, v2
+	MOVD $constants<>+228(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x4ea4d463 // fsub.4s v3, v3, v4
+	WORD $0x4ea4d442 // fsub.4s v2, v2, v4
+	MOVD $constants<>+204(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V3.B16, V5.B16
+	VMOV V2.B16, V6.B16
+	VMOV V28.B16, V7.B16
+	VFMLA V4.S4, V5.S4, V7.S4
+	VMOV V7.B16, V5.B16
+	VMOV V29.B16, V7.B16
+	VFMLA V4.S4, V6.S4, V7.S4
+	VMOV V7.B16, V6.B16
+	MOVD $constants<>+208(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	MOVD $constants<>+212(SB), R0
+	VLD1R (R0), [V4.S4]
+	VFMLA V4.S4, V3.S4, V5.S4
+	VFMLA V4.S4, V2.S4, V6.S4
+	VSHL $31, V1.S4, V1.S4
+	VSHL $31, V0.S4, V0.S4
+	VEOR V1.B16, V5.B16, V1.B16
+	VEOR V0.B16, V6.B16, V0.B16
+	WORD $0x6e21dc22 // fmul.4s v2, v1, v1
+	WORD $0x6e20dc03 // fmul.4s v3, v0, v0
+	MOVD $constants<>+272(SB), R0
+	VLD1R (R0), [V4.S4]
+	MOVD $constants<>+276(SB), R0
+	VLD1R (R0), [V5.S4]
+	VMOV V2.B16, V6.B16
+	VMOV V3.B16, V7.B16
+	VMOV V5.B16, V8.B16
+	VFMLA V4.S4, V6.S4, V8.S4
+	VMOV V8.B16, V6.B16
+	VFMLA V4.S4, V7.S4, V5.S4
+	VMOV V5.B16, V7.B16
+	MOVD $constants<>+280(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+284(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+288(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VFMLA V3.S4, V7.S4, V4.S4
+	VMOV V4.B16, V7.B16
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VMOV V4.B16, V5.B16
+	VFMLA V2.S4, V6.S4, V5.S4
+	VMOV V5.B16, V6.B16
+	VMOV V4.B16, V2.B16
+	VFMLA V3.S4, V7.S4, V2.S4
+	VMOV V2.B16, V7.B16
+	WORD $0x6e26dc21 // fmul.4s v1, v1, v6
+	WORD $0x6e27dc00 // fmul.4s v0, v0, v7
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V2.S4]
+	MOVD $constants<>+76(SB), R0
+	VLD1R (R0), [V3.S4]
+	WORD $0x6ea1e464 // fcmgt.4s v4, v3, v1
+	VBSL V1.B16, V3.B16, V4.B16
+	VMOV V4.B16, V1.B16
+	WORD $0x6ea0e464 // fcmgt.4s v4, v3, v0
+	VBSL V0.B16, V3.B16, V4.B16
+	VMOV V4.B16, V0.B16
+	WORD $0x6ea2e423 // fcmgt.4s v3, v1, v2
+	VBSL V1.B16, V2.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
+	VBSL V0.B16, V2.B16, V3.B16
+	VMOV V3.B16, V0.B16
+	MOVD $constants<>+72(SB), R0
+	VLD1R (R0), [V2.S4]
+	VAND V2.B16, V28.B16, V3.B16
+	VAND V2.B16, V29.B16, V2.B16
+	MOVD $constants<>+292(SB), R0
+	VLD1R (R0), [V4.S4]
+	WORD $0x6ea3e483 // fcmgt.4s v3, v4, v3
+	WORD $0x6ea2e482 // fcmgt.4s v2, v4, v2
+	MOVD $constants<>+80(SB), R0
+	VLD1R (R0), [V4.S4]
+	VBSL V1.B16, V4.B16, V3.B16
+	VMOV V3.B16, V1.B16
+	VBSL V0.B16, V4.B16, V2.B16
+	VMOV V2.B16, V0.B16
+	VMOV V1.B16, V28.B16
+	VMOV V0.B16, V29.B16
 	ADD $4, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -78905,137 +87844,187 @@ DATA interpretFewneon<>+40(SB)/8, $interpretFewneonLoadSlot<>(SB)
 DATA interpretFewneon<>+48(SB)/8, $interpretFewneonLoadNumber<>(SB)
 DATA interpretFewneon<>+56(SB)/8, $interpretFewneonLoadVectors<>(SB)
 DATA interpretFewneon<>+64(SB)/8, $interpretFewneonLoadNumbers<>(SB)
-DATA interpretFewneon<>+72(SB)/8, $interpretFewneonStoreSlot<>(SB)
-DATA interpretFewneon<>+88(SB)/8, $interpretFewneonStoreVectors<>(SB)
-DATA interpretFewneon<>+96(SB)/8, $interpretFewneonStoreNumbers<>(SB)
-DATA interpretFewneon<>+488(SB)/8, $interpretFewneonAddAccSlot<>(SB)
-DATA interpretFewneon<>+496(SB)/8, $interpretFewneonAddAccNumber<>(SB)
-DATA interpretFewneon<>+504(SB)/8, $interpretFewneonAddAccVectors<>(SB)
-DATA interpretFewneon<>+512(SB)/8, $interpretFewneonAddAccNumbers<>(SB)
-DATA interpretFewneon<>+616(SB)/8, $interpretFewneonAddSlotAcc<>(SB)
-DATA interpretFewneon<>+624(SB)/8, $interpretFewneonAddNumberAcc<>(SB)
-DATA interpretFewneon<>+632(SB)/8, $interpretFewneonAddVectorsAcc<>(SB)
-DATA interpretFewneon<>+640(SB)/8, $interpretFewneonAddNumbersAcc<>(SB)
-DATA interpretFewneon<>+872(SB)/8, $interpretFewneonSubAccSlot<>(SB)
-DATA interpretFewneon<>+880(SB)/8, $interpretFewneonSubAccNumber<>(SB)
-DATA interpretFewneon<>+888(SB)/8, $interpretFewneonSubAccVectors<>(SB)
-DATA interpretFewneon<>+896(SB)/8, $interpretFewneonSubAccNumbers<>(SB)
-DATA interpretFewneon<>+1000(SB)/8, $interpretFewneonSubSlotAcc<>(SB)
-DATA interpretFewneon<>+1008(SB)/8, $interpretFewneonSubNumberAcc<>(SB)
-DATA interpretFewneon<>+1016(SB)/8, $interpretFewneonSubVectorsAcc<>(SB)
-DATA interpretFewneon<>+1024(SB)/8, $interpretFewneonSubNumbersAcc<>(SB)
-DATA interpretFewneon<>+1256(SB)/8, $interpretFewneonMulAccSlot<>(SB)
-DATA interpretFewneon<>+1264(SB)/8, $interpretFewneonMulAccNumber<>(SB)
-DATA interpretFewneon<>+1272(SB)/8, $interpretFewneonMulAccVectors<>(SB)
-DATA interpretFewneon<>+1280(SB)/8, $interpretFewneonMulAccNumbers<>(SB)
-DATA interpretFewneon<>+1384(SB)/8, $interpretFewneonMulSlotAcc<>(SB)
-DATA interpretFewneon<>+1392(SB)/8, $interpretFewneonMulNumberAcc<>(SB)
-DATA interpretFewneon<>+1400(SB)/8, $interpretFewneonMulVectorsAcc<>(SB)
-DATA interpretFewneon<>+1408(SB)/8, $interpretFewneonMulNumbersAcc<>(SB)
-DATA interpretFewneon<>+1640(SB)/8, $interpretFewneonDivAccSlot<>(SB)
-DATA interpretFewneon<>+1648(SB)/8, $interpretFewneonDivAccNumber<>(SB)
-DATA interpretFewneon<>+1656(SB)/8, $interpretFewneonDivAccVectors<>(SB)
-DATA interpretFewneon<>+1664(SB)/8, $interpretFewneonDivAccNumbers<>(SB)
-DATA interpretFewneon<>+1768(SB)/8, $interpretFewneonDivSlotAcc<>(SB)
-DATA interpretFewneon<>+1776(SB)/8, $interpretFewneonDivNumberAcc<>(SB)
-DATA interpretFewneon<>+1784(SB)/8, $interpretFewneonDivVectorsAcc<>(SB)
-DATA interpretFewneon<>+1792(SB)/8, $interpretFewneonDivNumbersAcc<>(SB)
-DATA interpretFewneon<>+2024(SB)/8, $interpretFewneonMulAddAccSlotSlot<>(SB)
-DATA interpretFewneon<>+2032(SB)/8, $interpretFewneonMulAddAccNumberSlot<>(SB)
-DATA interpretFewneon<>+2056(SB)/8, $interpretFewneonMulAddAccSlotNumber<>(SB)
-DATA interpretFewneon<>+2064(SB)/8, $interpretFewneonMulAddAccNumberNumber<>(SB)
-DATA interpretFewneon<>+2152(SB)/8, $interpretFewneonMulAddSlotAccSlot<>(SB)
-DATA interpretFewneon<>+2160(SB)/8, $interpretFewneonMulAddNumberAccSlot<>(SB)
-DATA interpretFewneon<>+2184(SB)/8, $interpretFewneonMulAddSlotAccNumber<>(SB)
-DATA interpretFewneon<>+2192(SB)/8, $interpretFewneonMulAddNumberAccNumber<>(SB)
-DATA interpretFewneon<>+2280(SB)/8, $interpretFewneonMulAddSlotSlotAcc<>(SB)
-DATA interpretFewneon<>+2288(SB)/8, $interpretFewneonMulAddNumberSlotAcc<>(SB)
-DATA interpretFewneon<>+2312(SB)/8, $interpretFewneonMulAddSlotNumberAcc<>(SB)
-DATA interpretFewneon<>+2320(SB)/8, $interpretFewneonMulAddNumberNumberAcc<>(SB)
-DATA interpretFewneon<>+2360(SB)/8, $interpretFewneonMulAddVectorsVectorsAcc<>(SB)
-DATA interpretFewneon<>+2408(SB)/8, $interpretFewneonMaxAccSlot<>(SB)
-DATA interpretFewneon<>+2416(SB)/8, $interpretFewneonMaxAccNumber<>(SB)
-DATA interpretFewneon<>+2424(SB)/8, $interpretFewneonMaxAccVectors<>(SB)
-DATA interpretFewneon<>+2432(SB)/8, $interpretFewneonMaxAccNumbers<>(SB)
-DATA interpretFewneon<>+2536(SB)/8, $interpretFewneonMaxSlotAcc<>(SB)
-DATA interpretFewneon<>+2544(SB)/8, $interpretFewneonMaxNumberAcc<>(SB)
-DATA interpretFewneon<>+2552(SB)/8, $interpretFewneonMaxVectorsAcc<>(SB)
-DATA interpretFewneon<>+2560(SB)/8, $interpretFewneonMaxNumbersAcc<>(SB)
-DATA interpretFewneon<>+2792(SB)/8, $interpretFewneonMinAccSlot<>(SB)
-DATA interpretFewneon<>+2800(SB)/8, $interpretFewneonMinAccNumber<>(SB)
-DATA interpretFewneon<>+2808(SB)/8, $interpretFewneonMinAccVectors<>(SB)
-DATA interpretFewneon<>+2816(SB)/8, $interpretFewneonMinAccNumbers<>(SB)
-DATA interpretFewneon<>+2920(SB)/8, $interpretFewneonMinSlotAcc<>(SB)
-DATA interpretFewneon<>+2928(SB)/8, $interpretFewneonMinNumberAcc<>(SB)
-DATA interpretFewneon<>+2936(SB)/8, $interpretFewneonMinVectorsAcc<>(SB)
-DATA interpretFewneon<>+2944(SB)/8, $interpretFewneonMinNumbersAcc<>(SB)
-DATA interpretFewneon<>+3176(SB)/8, $interpretFewneonLessAccSlot<>(SB)
-DATA interpretFewneon<>+3184(SB)/8, $interpretFewneonLessAccNumber<>(SB)
-DATA interpretFewneon<>+3192(SB)/8, $interpretFewneonLessAccVectors<>(SB)
-DATA interpretFewneon<>+3200(SB)/8, $interpretFewneonLessAccNumbers<>(SB)
-DATA interpretFewneon<>+3304(SB)/8, $interpretFewneonLessSlotAcc<>(SB)
-DATA interpretFewneon<>+3312(SB)/8, $interpretFewneonLessNumberAcc<>(SB)
-DATA interpretFewneon<>+3320(SB)/8, $interpretFewneonLessVectorsAcc<>(SB)
-DATA interpretFewneon<>+3328(SB)/8, $interpretFewneonLessNumbersAcc<>(SB)
-DATA interpretFewneon<>+3560(SB)/8, $interpretFewneonLessEqualAccSlot<>(SB)
-DATA interpretFewneon<>+3568(SB)/8, $interpretFewneonLessEqualAccNumber<>(SB)
-DATA interpretFewneon<>+3576(SB)/8, $interpretFewneonLessEqualAccVectors<>(SB)
-DATA interpretFewneon<>+3584(SB)/8, $interpretFewneonLessEqualAccNumbers<>(SB)
-DATA interpretFewneon<>+3688(SB)/8, $interpretFewneonLessEqualSlotAcc<>(SB)
-DATA interpretFewneon<>+3696(SB)/8, $interpretFewneonLessEqualNumberAcc<>(SB)
-DATA interpretFewneon<>+3704(SB)/8, $interpretFewneonLessEqualVectorsAcc<>(SB)
-DATA interpretFewneon<>+3712(SB)/8, $interpretFewneonLessEqualNumbersAcc<>(SB)
-DATA interpretFewneon<>+3944(SB)/8, $interpretFewneonEqualAccSlot<>(SB)
-DATA interpretFewneon<>+3952(SB)/8, $interpretFewneonEqualAccNumber<>(SB)
-DATA interpretFewneon<>+3960(SB)/8, $interpretFewneonEqualAccVectors<>(SB)
-DATA interpretFewneon<>+3968(SB)/8, $interpretFewneonEqualAccNumbers<>(SB)
-DATA interpretFewneon<>+4072(SB)/8, $interpretFewneonEqualSlotAcc<>(SB)
-DATA interpretFewneon<>+4080(SB)/8, $interpretFewneonEqualNumberAcc<>(SB)
-DATA interpretFewneon<>+4088(SB)/8, $interpretFewneonEqualVectorsAcc<>(SB)
-DATA interpretFewneon<>+4096(SB)/8, $interpretFewneonEqualNumbersAcc<>(SB)
-DATA interpretFewneon<>+4328(SB)/8, $interpretFewneonNotEqualAccSlot<>(SB)
-DATA interpretFewneon<>+4336(SB)/8, $interpretFewneonNotEqualAccNumber<>(SB)
-DATA interpretFewneon<>+4344(SB)/8, $interpretFewneonNotEqualAccVectors<>(SB)
-DATA interpretFewneon<>+4352(SB)/8, $interpretFewneonNotEqualAccNumbers<>(SB)
-DATA interpretFewneon<>+4456(SB)/8, $interpretFewneonNotEqualSlotAcc<>(SB)
-DATA interpretFewneon<>+4464(SB)/8, $interpretFewneonNotEqualNumberAcc<>(SB)
-DATA interpretFewneon<>+4472(SB)/8, $interpretFewneonNotEqualVectorsAcc<>(SB)
-DATA interpretFewneon<>+4480(SB)/8, $interpretFewneonNotEqualNumbersAcc<>(SB)
-DATA interpretFewneon<>+4712(SB)/8, $interpretFewneonWhereAccSlotSlot<>(SB)
-DATA interpretFewneon<>+4720(SB)/8, $interpretFewneonWhereAccNumberSlot<>(SB)
-DATA interpretFewneon<>+4744(SB)/8, $interpretFewneonWhereAccSlotNumber<>(SB)
-DATA interpretFewneon<>+4752(SB)/8, $interpretFewneonWhereAccNumberNumber<>(SB)
-DATA interpretFewneon<>+4840(SB)/8, $interpretFewneonWhereSlotAccSlot<>(SB)
-DATA interpretFewneon<>+4848(SB)/8, $interpretFewneonWhereNumberAccSlot<>(SB)
-DATA interpretFewneon<>+4872(SB)/8, $interpretFewneonWhereSlotAccNumber<>(SB)
-DATA interpretFewneon<>+4880(SB)/8, $interpretFewneonWhereNumberAccNumber<>(SB)
-DATA interpretFewneon<>+4968(SB)/8, $interpretFewneonWhereSlotSlotAcc<>(SB)
-DATA interpretFewneon<>+4976(SB)/8, $interpretFewneonWhereNumberSlotAcc<>(SB)
-DATA interpretFewneon<>+5000(SB)/8, $interpretFewneonWhereSlotNumberAcc<>(SB)
-DATA interpretFewneon<>+5008(SB)/8, $interpretFewneonWhereNumberNumberAcc<>(SB)
-DATA interpretFewneon<>+5096(SB)/8, $interpretFewneonModAccSlot<>(SB)
-DATA interpretFewneon<>+5480(SB)/8, $interpretFewneonPowAccSlot<>(SB)
-DATA interpretFewneon<>+5864(SB)/8, $interpretFewneonAtan2AccSlot<>(SB)
-DATA interpretFewneon<>+6248(SB)/8, $interpretFewneonNegAcc<>(SB)
-DATA interpretFewneon<>+6632(SB)/8, $interpretFewneonAbsAcc<>(SB)
-DATA interpretFewneon<>+7016(SB)/8, $interpretFewneonSquareAcc<>(SB)
-DATA interpretFewneon<>+7400(SB)/8, $interpretFewneonSqrtAcc<>(SB)
-DATA interpretFewneon<>+7784(SB)/8, $interpretFewneonFloorAcc<>(SB)
-DATA interpretFewneon<>+8168(SB)/8, $interpretFewneonRoundAcc<>(SB)
-DATA interpretFewneon<>+8552(SB)/8, $interpretFewneonSignAcc<>(SB)
-DATA interpretFewneon<>+8936(SB)/8, $interpretFewneonExpAcc<>(SB)
-DATA interpretFewneon<>+9320(SB)/8, $interpretFewneonDecayAcc<>(SB)
-DATA interpretFewneon<>+9704(SB)/8, $interpretFewneonLogAcc<>(SB)
-DATA interpretFewneon<>+10088(SB)/8, $interpretFewneonLog1pAcc<>(SB)
-DATA interpretFewneon<>+10472(SB)/8, $interpretFewneonSinAcc<>(SB)
-DATA interpretFewneon<>+10856(SB)/8, $interpretFewneonCosAcc<>(SB)
-DATA interpretFewneon<>+11240(SB)/8, $interpretFewneonTanhAcc<>(SB)
-DATA interpretFewneon<>+11624(SB)/8, $interpretFewneonSigmoidAcc<>(SB)
-DATA interpretFewneon<>+12008(SB)/8, $interpretFewneonSoftplusAcc<>(SB)
-DATA interpretFewneon<>+12392(SB)/8, $interpretFewneonReLUAcc<>(SB)
-DATA interpretFewneon<>+12776(SB)/8, $interpretFewneonLeakyReLUAcc<>(SB)
-DATA interpretFewneon<>+13160(SB)/8, $interpretFewneonELUAcc<>(SB)
-DATA interpretFewneon<>+13544(SB)/8, $interpretFewneonGELUAcc<>(SB)
-DATA interpretFewneon<>+13928(SB)/8, $interpretFewneonSiLUAcc<>(SB)
-DATA interpretFewneon<>+14312(SB)/8, $interpretFewneonStepAcc<>(SB)
-GLOBL interpretFewneon<>(SB), RODATA|NOPTR, $14320
+DATA interpretFewneon<>+88(SB)/8, $interpretFewneonStoreSlot<>(SB)
+DATA interpretFewneon<>+104(SB)/8, $interpretFewneonStoreVectors<>(SB)
+DATA interpretFewneon<>+112(SB)/8, $interpretFewneonStoreNumbers<>(SB)
+DATA interpretFewneon<>+1000(SB)/8, $interpretFewneonAddAccSlot<>(SB)
+DATA interpretFewneon<>+1008(SB)/8, $interpretFewneonAddAccNumber<>(SB)
+DATA interpretFewneon<>+1016(SB)/8, $interpretFewneonAddAccVectors<>(SB)
+DATA interpretFewneon<>+1024(SB)/8, $interpretFewneonAddAccNumbers<>(SB)
+DATA interpretFewneon<>+1288(SB)/8, $interpretFewneonAddSlotAcc<>(SB)
+DATA interpretFewneon<>+1296(SB)/8, $interpretFewneonAddNumberAcc<>(SB)
+DATA interpretFewneon<>+1304(SB)/8, $interpretFewneonAddVectorsAcc<>(SB)
+DATA interpretFewneon<>+1312(SB)/8, $interpretFewneonAddNumbersAcc<>(SB)
+DATA interpretFewneon<>+1576(SB)/8, $interpretFewneonAddSlotSlot<>(SB)
+DATA interpretFewneon<>+1584(SB)/8, $interpretFewneonAddNumberSlot<>(SB)
+DATA interpretFewneon<>+1592(SB)/8, $interpretFewneonAddVectorsSlot<>(SB)
+DATA interpretFewneon<>+1624(SB)/8, $interpretFewneonAddSlotNumber<>(SB)
+DATA interpretFewneon<>+1632(SB)/8, $interpretFewneonAddNumberNumber<>(SB)
+DATA interpretFewneon<>+1640(SB)/8, $interpretFewneonAddVectorsNumber<>(SB)
+DATA interpretFewneon<>+1672(SB)/8, $interpretFewneonAddSlotVectors<>(SB)
+DATA interpretFewneon<>+1680(SB)/8, $interpretFewneonAddNumberVectors<>(SB)
+DATA interpretFewneon<>+1688(SB)/8, $interpretFewneonAddVectorsVectors<>(SB)
+DATA interpretFewneon<>+1864(SB)/8, $interpretFewneonSubAccSlot<>(SB)
+DATA interpretFewneon<>+1872(SB)/8, $interpretFewneonSubAccNumber<>(SB)
+DATA interpretFewneon<>+1880(SB)/8, $interpretFewneonSubAccVectors<>(SB)
+DATA interpretFewneon<>+1888(SB)/8, $interpretFewneonSubAccNumbers<>(SB)
+DATA interpretFewneon<>+2152(SB)/8, $interpretFewneonSubSlotAcc<>(SB)
+DATA interpretFewneon<>+2160(SB)/8, $interpretFewneonSubNumberAcc<>(SB)
+DATA interpretFewneon<>+2168(SB)/8, $interpretFewneonSubVectorsAcc<>(SB)
+DATA interpretFewneon<>+2176(SB)/8, $interpretFewneonSubNumbersAcc<>(SB)
+DATA interpretFewneon<>+2440(SB)/8, $interpretFewneonSubSlotSlot<>(SB)
+DATA interpretFewneon<>+2448(SB)/8, $interpretFewneonSubNumberSlot<>(SB)
+DATA interpretFewneon<>+2456(SB)/8, $interpretFewneonSubVectorsSlot<>(SB)
+DATA interpretFewneon<>+2488(SB)/8, $interpretFewneonSubSlotNumber<>(SB)
+DATA interpretFewneon<>+2496(SB)/8, $interpretFewneonSubNumberNumber<>(SB)
+DATA interpretFewneon<>+2504(SB)/8, $interpretFewneonSubVectorsNumber<>(SB)
+DATA interpretFewneon<>+2536(SB)/8, $interpretFewneonSubSlotVectors<>(SB)
+DATA interpretFewneon<>+2544(SB)/8, $interpretFewneonSubNumberVectors<>(SB)
+DATA interpretFewneon<>+2552(SB)/8, $interpretFewneonSubVectorsVectors<>(SB)
+DATA interpretFewneon<>+2728(SB)/8, $interpretFewneonMulAccSlot<>(SB)
+DATA interpretFewneon<>+2736(SB)/8, $interpretFewneonMulAccNumber<>(SB)
+DATA interpretFewneon<>+2744(SB)/8, $interpretFewneonMulAccVectors<>(SB)
+DATA interpretFewneon<>+2752(SB)/8, $interpretFewneonMulAccNumbers<>(SB)
+DATA interpretFewneon<>+3016(SB)/8, $interpretFewneonMulSlotAcc<>(SB)
+DATA interpretFewneon<>+3024(SB)/8, $interpretFewneonMulNumberAcc<>(SB)
+DATA interpretFewneon<>+3032(SB)/8, $interpretFewneonMulVectorsAcc<>(SB)
+DATA interpretFewneon<>+3040(SB)/8, $interpretFewneonMulNumbersAcc<>(SB)
+DATA interpretFewneon<>+3304(SB)/8, $interpretFewneonMulSlotSlot<>(SB)
+DATA interpretFewneon<>+3312(SB)/8, $interpretFewneonMulNumberSlot<>(SB)
+DATA interpretFewneon<>+3320(SB)/8, $interpretFewneonMulVectorsSlot<>(SB)
+DATA interpretFewneon<>+3352(SB)/8, $interpretFewneonMulSlotNumber<>(SB)
+DATA interpretFewneon<>+3360(SB)/8, $interpretFewneonMulNumberNumber<>(SB)
+DATA interpretFewneon<>+3368(SB)/8, $interpretFewneonMulVectorsNumber<>(SB)
+DATA interpretFewneon<>+3400(SB)/8, $interpretFewneonMulSlotVectors<>(SB)
+DATA interpretFewneon<>+3408(SB)/8, $interpretFewneonMulNumberVectors<>(SB)
+DATA interpretFewneon<>+3416(SB)/8, $interpretFewneonMulVectorsVectors<>(SB)
+DATA interpretFewneon<>+3592(SB)/8, $interpretFewneonDivAccSlot<>(SB)
+DATA interpretFewneon<>+3600(SB)/8, $interpretFewneonDivAccNumber<>(SB)
+DATA interpretFewneon<>+3608(SB)/8, $interpretFewneonDivAccVectors<>(SB)
+DATA interpretFewneon<>+3616(SB)/8, $interpretFewneonDivAccNumbers<>(SB)
+DATA interpretFewneon<>+3880(SB)/8, $interpretFewneonDivSlotAcc<>(SB)
+DATA interpretFewneon<>+3888(SB)/8, $interpretFewneonDivNumberAcc<>(SB)
+DATA interpretFewneon<>+3896(SB)/8, $interpretFewneonDivVectorsAcc<>(SB)
+DATA interpretFewneon<>+3904(SB)/8, $interpretFewneonDivNumbersAcc<>(SB)
+DATA interpretFewneon<>+4168(SB)/8, $interpretFewneonDivSlotSlot<>(SB)
+DATA interpretFewneon<>+4176(SB)/8, $interpretFewneonDivNumberSlot<>(SB)
+DATA interpretFewneon<>+4184(SB)/8, $interpretFewneonDivVectorsSlot<>(SB)
+DATA interpretFewneon<>+4216(SB)/8, $interpretFewneonDivSlotNumber<>(SB)
+DATA interpretFewneon<>+4224(SB)/8, $interpretFewneonDivNumberNumber<>(SB)
+DATA interpretFewneon<>+4232(SB)/8, $interpretFewneonDivVectorsNumber<>(SB)
+DATA interpretFewneon<>+4264(SB)/8, $interpretFewneonDivSlotVectors<>(SB)
+DATA interpretFewneon<>+4272(SB)/8, $interpretFewneonDivNumberVectors<>(SB)
+DATA interpretFewneon<>+4280(SB)/8, $interpretFewneonDivVectorsVectors<>(SB)
+DATA interpretFewneon<>+4456(SB)/8, $interpretFewneonMulAddAccSlotSlot<>(SB)
+DATA interpretFewneon<>+4464(SB)/8, $interpretFewneonMulAddAccNumberSlot<>(SB)
+DATA interpretFewneon<>+4472(SB)/8, $interpretFewneonMulAddAccVectorsSlot<>(SB)
+DATA interpretFewneon<>+4504(SB)/8, $interpretFewneonMulAddAccSlotNumber<>(SB)
+DATA interpretFewneon<>+4512(SB)/8, $interpretFewneonMulAddAccNumberNumber<>(SB)
+DATA interpretFewneon<>+4520(SB)/8, $interpretFewneonMulAddAccVectorsNumber<>(SB)
+DATA interpretFewneon<>+4552(SB)/8, $interpretFewneonMulAddAccSlotVectors<>(SB)
+DATA interpretFewneon<>+4560(SB)/8, $interpretFewneonMulAddAccNumberVectors<>(SB)
+DATA interpretFewneon<>+4568(SB)/8, $interpretFewneonMulAddAccVectorsVectors<>(SB)
+DATA interpretFewneon<>+4744(SB)/8, $interpretFewneonMulAddSlotAccSlot<>(SB)
+DATA interpretFewneon<>+4752(SB)/8, $interpretFewneonMulAddNumberAccSlot<>(SB)
+DATA interpretFewneon<>+4760(SB)/8, $interpretFewneonMulAddVectorsAccSlot<>(SB)
+DATA interpretFewneon<>+4792(SB)/8, $interpretFewneonMulAddSlotAccNumber<>(SB)
+DATA interpretFewneon<>+4800(SB)/8, $interpretFewneonMulAddNumberAccNumber<>(SB)
+DATA interpretFewneon<>+4808(SB)/8, $interpretFewneonMulAddVectorsAccNumber<>(SB)
+DATA interpretFewneon<>+4840(SB)/8, $interpretFewneonMulAddSlotAccVectors<>(SB)
+DATA interpretFewneon<>+4848(SB)/8, $interpretFewneonMulAddNumberAccVectors<>(SB)
+DATA interpretFewneon<>+4856(SB)/8, $interpretFewneonMulAddVectorsAccVectors<>(SB)
+DATA interpretFewneon<>+5032(SB)/8, $interpretFewneonMulAddSlotSlotAcc<>(SB)
+DATA interpretFewneon<>+5040(SB)/8, $interpretFewneonMulAddNumberSlotAcc<>(SB)
+DATA interpretFewneon<>+5048(SB)/8, $interpretFewneonMulAddVectorsSlotAcc<>(SB)
+DATA interpretFewneon<>+5080(SB)/8, $interpretFewneonMulAddSlotNumberAcc<>(SB)
+DATA interpretFewneon<>+5088(SB)/8, $interpretFewneonMulAddNumberNumberAcc<>(SB)
+DATA interpretFewneon<>+5096(SB)/8, $interpretFewneonMulAddVectorsNumberAcc<>(SB)
+DATA interpretFewneon<>+5128(SB)/8, $interpretFewneonMulAddSlotVectorsAcc<>(SB)
+DATA interpretFewneon<>+5136(SB)/8, $interpretFewneonMulAddNumberVectorsAcc<>(SB)
+DATA interpretFewneon<>+5144(SB)/8, $interpretFewneonMulAddVectorsVectorsAcc<>(SB)
+DATA interpretFewneon<>+5320(SB)/8, $interpretFewneonMaxAccSlot<>(SB)
+DATA interpretFewneon<>+5328(SB)/8, $interpretFewneonMaxAccNumber<>(SB)
+DATA interpretFewneon<>+5336(SB)/8, $interpretFewneonMaxAccVectors<>(SB)
+DATA interpretFewneon<>+5344(SB)/8, $interpretFewneonMaxAccNumbers<>(SB)
+DATA interpretFewneon<>+5608(SB)/8, $interpretFewneonMaxSlotAcc<>(SB)
+DATA interpretFewneon<>+5616(SB)/8, $interpretFewneonMaxNumberAcc<>(SB)
+DATA interpretFewneon<>+5624(SB)/8, $interpretFewneonMaxVectorsAcc<>(SB)
+DATA interpretFewneon<>+5632(SB)/8, $interpretFewneonMaxNumbersAcc<>(SB)
+DATA interpretFewneon<>+6184(SB)/8, $interpretFewneonMinAccSlot<>(SB)
+DATA interpretFewneon<>+6192(SB)/8, $interpretFewneonMinAccNumber<>(SB)
+DATA interpretFewneon<>+6200(SB)/8, $interpretFewneonMinAccVectors<>(SB)
+DATA interpretFewneon<>+6208(SB)/8, $interpretFewneonMinAccNumbers<>(SB)
+DATA interpretFewneon<>+6472(SB)/8, $interpretFewneonMinSlotAcc<>(SB)
+DATA interpretFewneon<>+6480(SB)/8, $interpretFewneonMinNumberAcc<>(SB)
+DATA interpretFewneon<>+6488(SB)/8, $interpretFewneonMinVectorsAcc<>(SB)
+DATA interpretFewneon<>+6496(SB)/8, $interpretFewneonMinNumbersAcc<>(SB)
+DATA interpretFewneon<>+7048(SB)/8, $interpretFewneonLessAccSlot<>(SB)
+DATA interpretFewneon<>+7056(SB)/8, $interpretFewneonLessAccNumber<>(SB)
+DATA interpretFewneon<>+7064(SB)/8, $interpretFewneonLessAccVectors<>(SB)
+DATA interpretFewneon<>+7072(SB)/8, $interpretFewneonLessAccNumbers<>(SB)
+DATA interpretFewneon<>+7336(SB)/8, $interpretFewneonLessSlotAcc<>(SB)
+DATA interpretFewneon<>+7344(SB)/8, $interpretFewneonLessNumberAcc<>(SB)
+DATA interpretFewneon<>+7352(SB)/8, $interpretFewneonLessVectorsAcc<>(SB)
+DATA interpretFewneon<>+7360(SB)/8, $interpretFewneonLessNumbersAcc<>(SB)
+DATA interpretFewneon<>+7912(SB)/8, $interpretFewneonLessEqualAccSlot<>(SB)
+DATA interpretFewneon<>+7920(SB)/8, $interpretFewneonLessEqualAccNumber<>(SB)
+DATA interpretFewneon<>+7928(SB)/8, $interpretFewneonLessEqualAccVectors<>(SB)
+DATA interpretFewneon<>+7936(SB)/8, $interpretFewneonLessEqualAccNumbers<>(SB)
+DATA interpretFewneon<>+8200(SB)/8, $interpretFewneonLessEqualSlotAcc<>(SB)
+DATA interpretFewneon<>+8208(SB)/8, $interpretFewneonLessEqualNumberAcc<>(SB)
+DATA interpretFewneon<>+8216(SB)/8, $interpretFewneonLessEqualVectorsAcc<>(SB)
+DATA interpretFewneon<>+8224(SB)/8, $interpretFewneonLessEqualNumbersAcc<>(SB)
+DATA interpretFewneon<>+8776(SB)/8, $interpretFewneonEqualAccSlot<>(SB)
+DATA interpretFewneon<>+8784(SB)/8, $interpretFewneonEqualAccNumber<>(SB)
+DATA interpretFewneon<>+8792(SB)/8, $interpretFewneonEqualAccVectors<>(SB)
+DATA interpretFewneon<>+8800(SB)/8, $interpretFewneonEqualAccNumbers<>(SB)
+DATA interpretFewneon<>+9064(SB)/8, $interpretFewneonEqualSlotAcc<>(SB)
+DATA interpretFewneon<>+9072(SB)/8, $interpretFewneonEqualNumberAcc<>(SB)
+DATA interpretFewneon<>+9080(SB)/8, $interpretFewneonEqualVectorsAcc<>(SB)
+DATA interpretFewneon<>+9088(SB)/8, $interpretFewneonEqualNumbersAcc<>(SB)
+DATA interpretFewneon<>+9640(SB)/8, $interpretFewneonNotEqualAccSlot<>(SB)
+DATA interpretFewneon<>+9648(SB)/8, $interpretFewneonNotEqualAccNumber<>(SB)
+DATA interpretFewneon<>+9656(SB)/8, $interpretFewneonNotEqualAccVectors<>(SB)
+DATA interpretFewneon<>+9664(SB)/8, $interpretFewneonNotEqualAccNumbers<>(SB)
+DATA interpretFewneon<>+9928(SB)/8, $interpretFewneonNotEqualSlotAcc<>(SB)
+DATA interpretFewneon<>+9936(SB)/8, $interpretFewneonNotEqualNumberAcc<>(SB)
+DATA interpretFewneon<>+9944(SB)/8, $interpretFewneonNotEqualVectorsAcc<>(SB)
+DATA interpretFewneon<>+9952(SB)/8, $interpretFewneonNotEqualNumbersAcc<>(SB)
+DATA interpretFewneon<>+10504(SB)/8, $interpretFewneonWhereAccSlotSlot<>(SB)
+DATA interpretFewneon<>+10512(SB)/8, $interpretFewneonWhereAccNumberSlot<>(SB)
+DATA interpretFewneon<>+10552(SB)/8, $interpretFewneonWhereAccSlotNumber<>(SB)
+DATA interpretFewneon<>+10560(SB)/8, $interpretFewneonWhereAccNumberNumber<>(SB)
+DATA interpretFewneon<>+10792(SB)/8, $interpretFewneonWhereSlotAccSlot<>(SB)
+DATA interpretFewneon<>+10800(SB)/8, $interpretFewneonWhereNumberAccSlot<>(SB)
+DATA interpretFewneon<>+10840(SB)/8, $interpretFewneonWhereSlotAccNumber<>(SB)
+DATA interpretFewneon<>+10848(SB)/8, $interpretFewneonWhereNumberAccNumber<>(SB)
+DATA interpretFewneon<>+11080(SB)/8, $interpretFewneonWhereSlotSlotAcc<>(SB)
+DATA interpretFewneon<>+11088(SB)/8, $interpretFewneonWhereNumberSlotAcc<>(SB)
+DATA interpretFewneon<>+11128(SB)/8, $interpretFewneonWhereSlotNumberAcc<>(SB)
+DATA interpretFewneon<>+11136(SB)/8, $interpretFewneonWhereNumberNumberAcc<>(SB)
+DATA interpretFewneon<>+11368(SB)/8, $interpretFewneonModAccSlot<>(SB)
+DATA interpretFewneon<>+12232(SB)/8, $interpretFewneonPowAccSlot<>(SB)
+DATA interpretFewneon<>+13096(SB)/8, $interpretFewneonAtan2AccSlot<>(SB)
+DATA interpretFewneon<>+13960(SB)/8, $interpretFewneonNegAcc<>(SB)
+DATA interpretFewneon<>+14824(SB)/8, $interpretFewneonAbsAcc<>(SB)
+DATA interpretFewneon<>+15688(SB)/8, $interpretFewneonSquareAcc<>(SB)
+DATA interpretFewneon<>+16552(SB)/8, $interpretFewneonSqrtAcc<>(SB)
+DATA interpretFewneon<>+17416(SB)/8, $interpretFewneonFloorAcc<>(SB)
+DATA interpretFewneon<>+18280(SB)/8, $interpretFewneonRoundAcc<>(SB)
+DATA interpretFewneon<>+19144(SB)/8, $interpretFewneonSignAcc<>(SB)
+DATA interpretFewneon<>+20008(SB)/8, $interpretFewneonExpAcc<>(SB)
+DATA interpretFewneon<>+20872(SB)/8, $interpretFewneonDecayAcc<>(SB)
+DATA interpretFewneon<>+21736(SB)/8, $interpretFewneonLogAcc<>(SB)
+DATA interpretFewneon<>+22600(SB)/8, $interpretFewneonLog1pAcc<>(SB)
+DATA interpretFewneon<>+23464(SB)/8, $interpretFewneonSinAcc<>(SB)
+DATA interpretFewneon<>+24328(SB)/8, $interpretFewneonCosAcc<>(SB)
+DATA interpretFewneon<>+25192(SB)/8, $interpretFewneonTanhAcc<>(SB)
+DATA interpretFewneon<>+26056(SB)/8, $interpretFewneonSigmoidAcc<>(SB)
+DATA interpretFewneon<>+26920(SB)/8, $interpretFewneonSoftplusAcc<>(SB)
+DATA interpretFewneon<>+27784(SB)/8, $interpretFewneonReLUAcc<>(SB)
+DATA interpretFewneon<>+28648(SB)/8, $interpretFewneonLeakyReLUAcc<>(SB)
+DATA interpretFewneon<>+29512(SB)/8, $interpretFewneonELUAcc<>(SB)
+DATA interpretFewneon<>+30376(SB)/8, $interpretFewneonGELUAcc<>(SB)
+DATA interpretFewneon<>+31240(SB)/8, $interpretFewneonSiLUAcc<>(SB)
+DATA interpretFewneon<>+32104(SB)/8, $interpretFewneonStepAcc<>(SB)
+GLOBL interpretFewneon<>(SB), RODATA|NOPTR, $32112

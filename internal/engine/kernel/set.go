@@ -12,8 +12,9 @@ const MaxLanes = 16
 
 // Set is the kernels of one instruction set.
 type Set struct {
-	Name  string
-	Lanes int
+	Name      string
+	Registers int // how many of RegisterA and RegisterB the interpreters have
+	Lanes     int
 
 	Blocks     []Block
 	ByteBlocks []ByteMACFunc // for one channel, two, and so on

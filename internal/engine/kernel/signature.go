@@ -69,10 +69,13 @@ const Ways, FewWays = 8, 2
 // The kinds of operand, and their words in an instruction. A table's entry for
 // row r is r after its start, and that for a tap is counted back from its end.
 const (
-	Slot    = iota // its offset
-	Number         // space, offset: one number for all rows and lanes
-	Vectors        // space, start of a table of rows, end of a table of taps: a vector at the sum of their entries
-	Numbers        // likewise, but one number for all lanes
+	Slot      = iota // its offset
+	Number           // space, offset: one number for all rows and lanes
+	Vectors          // space, start of a table of rows, end of a table of taps: a vector at the sum of their entries
+	Numbers          // likewise, but one number for all lanes
+	RegisterA        // none: like a slot, but in the processor's registers, if the set has room for it
+	RegisterB
+	kinds
 )
 
 // spaceWords is the size of a slice in words. An instruction holds a space's number times this.
@@ -80,18 +83,18 @@ const spaceWords = 6
 
 // The opcodes. An instruction is its opcode, and then its operands.
 const (
-	opEnd     = iota       // go on with the next group
-	opBegin                // start a loop; a word holds minus its number of taps
-	opNext                 // go on with the next tap, if there is one, at the distance in a word
-	opAddWide              // add the accumulator to sums in float64, whose halves fill a slot and the next
-	opNarrow               // round such sums into the accumulator
-	opLoad                 // plus the kind
-	opStore   = opLoad + 4 // plus the kind; Numbers takes the first lane
+	opEnd     = iota           // go on with the next group
+	opBegin                    // start a loop; a word holds minus its number of taps
+	opNext                     // go on with the next tap, if there is one, at the distance in a word
+	opAddWide                  // add the accumulator to sums in float64, whose halves fill a slot and the next
+	opNarrow                   // round such sums into the accumulator
+	opLoad                     // plus the kind
+	opStore   = opLoad + kinds // plus the kind; Numbers takes the first lane
 
 	// opApply plus forms × (3 × function + the accumulator's place among its arguments), plus
-	// the kind of the first other argument, plus 4 × that of the second. The result goes to the accumulator.
-	opApply = opStore + 4
-	forms   = 16
+	// the kind of the first other argument, plus kinds × that of the second. The result goes to the accumulator.
+	opApply = opStore + kinds
+	forms   = kinds * kinds
 )
 
 // BandFunc computes outputs of a sparse, banded matrix, [BandWidth] neighbours at

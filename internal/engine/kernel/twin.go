@@ -15,7 +15,7 @@ type twin int
 func Plain(lanes int) *Set {
 	t := twin(lanes)
 	s := &Set{
-		Name: "go", Lanes: lanes,
+		Name: "go", Lanes: lanes, Registers: 2,
 		Interpret: t.interpreter(Ways), InterpretFew: t.interpreter(FewWays),
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
 		Dot: dotGo, Band: t.band, Cross: t.cross, Copy: t.copy, Prefetch: func([]float32) {},

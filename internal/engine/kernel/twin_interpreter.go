@@ -13,6 +13,7 @@ type machine struct {
 	at           int // the next word of the code
 	row, tap     int
 	acc          group
+	registers    [2]group
 }
 
 // group is a vector for each row.
@@ -56,12 +57,12 @@ func (m *machine) run() {
 			}
 		default:
 			form := opcode - opApply
-			f, place, kinds := scalar.Func(form/forms/3), form/forms%3, form%forms
+			f, place, others := scalar.Func(form/forms/3), form/forms%3, form%forms
 			x := [3]*group{&m.acc, &m.acc, &m.acc}
 			for i := range f.Arity() {
 				if i != place {
-					m.load(&args[i], kinds%4)
-					x[i], kinds = &args[i], kinds/4
+					m.load(&args[i], others%kinds)
+					x[i], others = &args[i], others/kinds
 				}
 			}
 			for i := range m.ways * m.lanes {
@@ -73,6 +74,12 @@ func (m *machine) run() {
 
 // operand decodes one, and returns its vector or number for each row.
 func (m *machine) operand(kind int) (values [Ways][]float32) {
+	if kind >= RegisterA {
+		for way := range m.ways {
+			values[way] = m.registers[kind-RegisterA][way*m.lanes:][:m.lanes]
+		}
+		return values
+	}
 	space, length := m.spaces[0], m.lanes
 	if kind != Slot {
 		space = m.spaces[m.word()/spaceWords]

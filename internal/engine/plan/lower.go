@@ -155,7 +155,7 @@ func (s *scheduler) kernelStep(root *graph.Node, f *fusion) Step {
 	case graph.Draw:
 		return Step{Op: Draw, Normal: n.Normal, Start: n.Start}
 	case graph.Pick:
-		step = Step{Op: Pick, Start: n.Start}
+		step = Step{Op: Pick, Start: n.Start, Rows: n.Args[0].Shape[0]}
 		if !picksRows(n) {
 			s.use(&step, n.Args[0])
 		}

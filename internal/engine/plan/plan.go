@@ -82,7 +82,7 @@ const (
 	Lookup                 // a graph.Lookup in a table of so many Rows: its second input, or else in Weights at Weight
 	Reshape                // the same elements in row-major order
 	Draw                   // a graph.Draw, whose site is Start[0]
-	Pick                   // a graph.Pick from Start on: of its input, or with none, of the sample's rows
+	Pick                   // a graph.Pick from Start on: of its input, or with none, of the sample's Rows
 	Put                    // writes its second input into its first, which is also its output, from Start on
 	Repeat                 // runs a Scan
 	Loops

@@ -257,3 +257,9 @@ func (a *arm) transpose() {
 	})
 	a.stepAndLoop(words, -4, "next")
 }
+
+func (a *arm) inMemory(from addr) vreg {
+	v := a.vector()
+	a.load(v, from)
+	return v
+}

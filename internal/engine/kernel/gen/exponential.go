@@ -17,8 +17,10 @@ func (m *machine) expReduce(x vec) vec {
 }
 
 // smallExpm1 takes |x| ≤ ln(2)/2.
-func (m *machine) smallExpm1(x vec) vec {
-	return m.mul(m.poly(x, 1, 0.49999997, 0.16666543, 0.0416672, 0.008366519, 0.0013882521), x)
+func (m *machine) smallExpm1(x vec) vec { return m.mul(m.smallExpm1Ratio(x), x) }
+
+func (m *machine) smallExpm1Ratio(x vec) vec {
+	return m.poly(x, 1, 0.49999997, 0.16666543, 0.0416672, 0.008366519, 0.0013882521)
 }
 
 // decayParts returns s and p such that exp(x) = s·(1 + p), for x ≤ 0. Below −87.7, s is zero.
@@ -35,6 +37,13 @@ func (m *machine) decay(x vec) vec {
 }
 
 func (m *machine) exp(x vec) vec { return m.expOfSum(x, nil) }
+
+func (m *machine) usualExp(x vec) {
+	t := m.expReduce(x)
+	m.update(x, opMul, m.smallExpm1Ratio(x), x)
+	m.update(x, opAdd, x, m.num(1))
+	m.update(x, opMul, x, m.shifted(opShiftLeft, t, 23))
+}
 
 // expOfSum takes x and a small correction of it, which may be nil.
 func (m *machine) expOfSum(x, correction vec) vec {
@@ -98,6 +107,18 @@ func (m *machine) log(x vec) vec {
 	})
 	return y
 }
+
+// notNormal tests whether any number is NaN, or lies outside 2⁻¹²⁴ to 2¹²⁴. Their sum shows NaN and what is too large.
+func (m *machine) notNormal(x vec) vec {
+	least, sum := m.apply(opMove, x[:1]), m.apply(opMove, x[:1])
+	for i := range x[1:] {
+		m.update(least, opMin, least, x[1+i:][:1])
+		m.update(sum, opAdd, sum, x[1+i:][:1])
+	}
+	return m.apply(opLessEqual, m.choose(m.less(sum, m.num(0x1p124)), least, m.zeros(1)), m.num(0x1p-124))
+}
+
+func (m *machine) usualLog(x vec) { m.update(x, opMove, m.logOfParts(m.splitNormal(x))) }
 
 func (m *machine) log1p(x vec) vec {
 	large := m.log(m.add(x, m.num(1)))

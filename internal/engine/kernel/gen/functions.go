@@ -18,6 +18,15 @@ type function struct {
 
 	direct op   // the one operation that computes it, if there is one
 	dense  bool // it has a dense kernel of its own
+	usual  *usual
+}
+
+// A usual is a shorter way to a long function's bits, for the arguments that it nearly always gets.
+// It needs so few registers that the interpreter's accumulator can stay in its own.
+type usual struct {
+	fails  func(x vec) vec // returns one mask, with a lane set if any of the vectors needs the long way
+	f      func(x vec)     // in place
+	beside int
 }
 
 // anyOperands reports whether the interpreter has the function for every kind and order of operands.
@@ -31,6 +40,10 @@ func (m *machine) functions() []function {
 		a := unary(name, doc, ways, beside, f)
 		a.dense = true
 		return a
+	}
+	mostly := func(f function, u usual) function {
+		f.usual = &u
+		return f
 	}
 	binary := func(name, doc string, beside int, f func(a, b vec) vec) function {
 		return function{name: name, doc: doc, arity: 2, ways: 1, beside: beside, f: func(x ...vec) vec { return f(x[0], x[1]) }}
@@ -68,12 +81,12 @@ func (m *machine) functions() []function {
 		direct("Floor", "the whole number at or below a", 1, opFloor),
 		direct("Round", "the nearest whole number, and the even one of two", 1, opRound),
 		unary("Sign", "−1, 0 or 1", 2, 1, m.sign),
-		unary("Exp", "exp(a)", 4, 0, m.exp),
+		mostly(unary("Exp", "exp(a)", 4, 0, m.exp), usual{m.outside(86), m.usualExp, 3}),
 		unary("Decay", "exp(a) for a ≤ 0, and zero below −87.7, which spares later steps subnormal numbers", 3, 2, m.decay),
-		unary("Log", "log(a)", 2, 0, m.log),
+		mostly(unary("Log", "log(a)", 2, 0, m.log), usual{m.notNormal, m.usualLog, 2}),
 		unary("Log1p", "log(1 + a)", 2, 1, m.log1p),
-		unary("Sin", "sin(a)", 2, 0, m.sin),
-		unary("Cos", "cos(a)", 2, 0, m.cos),
+		mostly(unary("Sin", "sin(a)", 2, 0, m.sin), usual{m.outside(farthest), m.usualSin, 1}),
+		mostly(unary("Cos", "cos(a)", 2, 0, m.cos), usual{m.outside(farthest), m.usualCos, 1}),
 		activation("Tanh", "tanh(a)", 4, 3, m.tanh),
 		activation("Sigmoid", "1/(1 + exp(−a))", 3, 2, m.sigmoid),
 		activation("Softplus", "log(1 + exp(a))", 3, 2, m.softplus),
@@ -83,6 +96,18 @@ func (m *machine) functions() []function {
 		activation("GELU", "a·(1 + erf(a/√2))/2", 2, 1, m.gelu),
 		activation("SiLU", "a/(1 + exp(−a))", 3, 2, func(x vec) vec { return m.mul(x, m.sigmoid(x)) }),
 		activation("Step", "1 if a > 0, NaN if a is, else 0", 4, 2, m.step),
+	}
+}
+
+// outside returns a test of whether any number is larger than the limit in size. NaN is not.
+func (m *machine) outside(limit float64) func(x vec) vec {
+	return func(x vec) vec {
+		sizeBits, most := m.bits(signBit-1), m.zeros(min(2, len(x)))
+		for i := range x {
+			half := most[i%len(most):][:1]
+			m.update(half, opMax, m.apply(opAnd, x[i:i+1], sizeBits), half)
+		}
+		return m.less(m.num(limit), m.apply(opMax, most[:1], most[len(most)-1:]))
 	}
 }
 

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // interpreter is the emitter of an InterpretFunc, whose instructions signature.go defines.
@@ -23,17 +24,27 @@ type interpreter struct {
 	spaces      gpr
 	slots       gpr // the first of the spaces
 	acc         vec
+	held        map[string]vec // the operands that lie in registers, by kind
+	kinds       []string       // of operand that the set has
 }
+
+// spareRegisters returns how many operands the interpreter can keep in registers, beside its accumulator and eight for arithmetic.
+func (m *machine) spareRegisters() int { return (m.registers()-8)/m.goConstant("Ways") - 1 }
 
 // interpreter emits one for as many ways as the named constant says, and returns the line that sets the Set's field.
 func (m *machine) interpreter(field, ways string) string {
 	in := &interpreter{machine: m, symbol: lowerFirst(field) + m.name()}
 	registers := []*gpr{&in.code, &in.first, &in.table, &in.tables, &in.rows, &in.tap, &in.groups, &in.spaces, &in.slots}
-	general, vectors := m.pin(len(registers), m.goConstant(ways))
+	n, held := m.goConstant(ways), []string{"RegisterA", "RegisterB"}[:m.spareRegisters()]
+	general, vectors := m.pin(len(registers), n*(1+len(held)))
 	for i, r := range registers {
 		*r = general[i]
 	}
-	in.acc = vectors
+	in.acc, in.held = vectors[:n], map[string]vec{}
+	in.kinds = slices.Concat([]string{"Slot", "Number", "Vectors", "Numbers"}, held)
+	for i, kind := range held {
+		in.held[kind] = vectors[n*(1+i):][:n]
+	}
 
 	name := m.declare(lowerFirst(field), "InterpretFunc")
 	m.assign(in.code, m.arg("code"))
@@ -45,7 +56,7 @@ func (m *machine) interpreter(field, ways string) string {
 	m.assign(in.groups, m.arg("groups"))
 	m.assign(in.spaces, m.arg("spaces"))
 	m.assign(in.slots, m.loadPointer(at(in.spaces)))
-	in.update(in.acc, opMove, m.zeros(1))
+	in.update(vectors, opMove, m.zeros(1))
 	in.proceed(0)
 	m.end()
 
@@ -109,15 +120,16 @@ type argument struct {
 	words int
 	place func(way int) addr
 	get   func(first, n int) vec // so many ways
+	whole bool                   // it has a whole vector in memory for each way
 }
-
-var kindNames = []string{"Slot", "Number", "Vectors", "Numbers"}
 
 // argument decodes one of that kind, from a word of the instruction on.
 func (in *interpreter) argument(kind string, word int) argument {
-	var o argument
+	o := argument{whole: kind == "Slot" || kind == "Vectors"}
 	space := func() gpr { return in.loadPointer(addr{base: in.spaces, index: in.word(word)}) }
 	switch kind {
+	case "RegisterA", "RegisterB":
+		return argument{get: func(first, n int) vec { return in.held[kind][first:][:n] }}
 	case "Slot":
 		slot := in.lookup(in.slots, in.code, word)
 		o.words, o.place = 1, func(way int) addr { return at(slot).plus(way * in.bytes()) }
@@ -155,9 +167,14 @@ func (in *interpreter) eachWay(opcode int, name, kind string, body func(o argume
 }
 
 func (in *interpreter) moves() {
-	for _, kind := range kindNames {
+	for _, kind := range in.kinds {
+		if held := in.held[kind]; held != nil {
+			in.eachWay(in.goConstant("opStore")+in.goConstant(kind), "Store"+kind, kind, func(_ argument, way int) {
+				in.emit(opMove, held[way], in.acc[way])
+			})
+		}
 		in.eachWay(in.goConstant("opLoad")+in.goConstant(kind), "Load"+kind, kind, func(o argument, way int) {
-			if kind == "Number" {
+			if o.place == nil {
 				in.update(in.acc[way:way+1], opMove, o.get(way, 1))
 			} else {
 				in.read(kind, in.acc[way], o.place(way))
@@ -182,71 +199,131 @@ func (in *interpreter) moves() {
 	})
 }
 
-// function emits a routine for each place of the accumulator among the arguments, and each kind of the others.
+// function emits a routine for each form in which the interpreter takes it.
 func (in *interpreter) function(number int, f function) {
 	if f.name == "Identity" {
 		return
 	}
-	forms := map[int][][]string{1: {nil}}
-	for _, first := range kindNames {
-		forms[2] = append(forms[2], []string{first})
-	}
-	for _, first := range kindNames[:2] {
-		forms[3] = append(forms[3], []string{first, "Slot"}, []string{first, "Number"})
-	}
-	for place := range f.arity {
-		if f.direct == opHorner && place == 2 { // a sum of the products of two arrays
-			forms[3] = append(forms[3], []string{"Vectors", "Vectors"})
-		}
-		for _, kinds := range forms[f.arity] {
-			if f.arity > 1 && !f.anyOperands() && (place > 0 || kinds[0] != "Slot") {
-				continue
-			}
-			opcode, name := in.goConstant("opApply")+(number*3+place)*in.goConstant("forms"), f.name
+	for place := range 3 {
+		for _, kinds := range f.forms(place, in.kinds) {
+			opcode, parts := in.goConstant("opApply")+(number*3+place)*in.goConstant("forms"), kinds
 			for i, kind := range kinds {
-				opcode += in.goConstant(kind) << (2 * i)
+				opcode += in.goConstant(kind) * []int{1, in.goConstant("kinds")}[i]
 			}
-			for _, part := range slices.Insert(slices.Clone(kinds), place, "Acc") {
-				name += part
+			if place < f.arity {
+				parts = slices.Insert(slices.Clone(kinds), place, "Acc")
 			}
-			in.routine(opcode, name, func() int {
-				words, operands := 1, []argument(nil)
-				for _, kind := range kinds {
-					operands = append(operands, in.argument(kind, words))
-					words += operands[len(operands)-1].words
-				}
-				if f.anyOperands() {
-					in.inRegisters(f, place, operands)
-				} else {
-					in.throughMemory(f, operands)
-				}
-				return words
-			})
+			in.routine(opcode, f.name+strings.Join(parts, ""), func() int { return in.applyForm(f, place, kinds) })
 		}
 	}
 }
 
-func (in *interpreter) inRegisters(f function, place int, operands []argument) {
-	for first, n := 0, f.beside; first < len(in.acc); first += n {
-		if f.direct != opMove {
-			n = 1
+// forms returns the kinds that the other arguments may have, if the accumulator is in that place. It must agree with kernel.Takes.
+// A place past the last argument means that the accumulator is none of them.
+func (f function) forms(place int, kinds []string) (forms [][]string) {
+	others := f.arity - 1
+	butNumbers := slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == "Numbers" })
+	switch {
+	case place == 2 && f.arity == 2 && f.direct != opMove:
+		kinds, others = butNumbers, 2
+	case place >= f.arity, place > 0 && !f.anyOperands():
+		return nil
+	case !f.anyOperands():
+		kinds = []string{"Slot"}
+	case f.direct == opHorner:
+		kinds = butNumbers
+	case f.arity == 3:
+		kinds = []string{"Slot", "Number"}
+	}
+	forms = [][]string{nil}
+	for range others {
+		var longer [][]string
+		for _, form := range forms {
+			for _, kind := range kinds {
+				longer = append(longer, append(slices.Clone(form), kind))
+			}
 		}
+		forms = longer
+	}
+	return forms
+}
+
+// applyForm emits the body of an instruction, and returns its length in words.
+func (in *interpreter) applyForm(f function, place int, kinds []string) int {
+	words, operands := 1, []argument(nil)
+	for _, kind := range kinds {
+		operands = append(operands, in.argument(kind, words))
+		words += operands[len(operands)-1].words
+	}
+	switch {
+	case f.direct != opMove:
+		in.directly(f.direct, place, operands)
+	case f.anyOperands():
+		in.inRegisters(f, place, operands)
+	case f.usual != nil:
+		usual := in.newLabel("usual")
+		in.jumpIfNone(f.usual.fails(in.acc)[0], usual)
+		in.throughMemory(f, operands)
+		in.proceed(words)
+		in.label(usual)
+		for acc := range slices.Chunk(in.acc, f.usual.beside) {
+			f.usual.f(acc)
+		}
+	default:
+		in.throughMemory(f, operands)
+	}
+	return words
+}
+
+// directly emits a function that is one operation. Where it can, that reads its last operand from memory, which saves an instruction.
+func (in *interpreter) directly(o op, place int, operands []argument) {
+	commutes := o == opAdd || o == opMul
+	if len(operands) == 2 && (commutes || o == opHorner && place == 2) && !operands[1].whole {
+		operands = []argument{operands[1], operands[0]}
+	}
+	if commutes && len(operands) == 1 {
+		place = 0
+	}
+	for way := range in.acc {
+		acc := in.acc[way : way+1]
+		var others []vec
+		for i, operand := range operands {
+			if i == len(operands)-1 && operand.whole && (place != 1 || o == opHorner) {
+				others = append(others, vec{in.inMemory(operand.place(way))})
+			} else {
+				others = append(others, operand.get(way, 1))
+			}
+		}
+		switch {
+		case o == opHorner && place == 2:
+			in.update(acc, opAccumulate, others...)
+		case o == opHorner:
+			in.update(acc, opHorner, others...)
+		case place == 2:
+			in.update(acc, o, others...)
+		default:
+			in.update(acc, o, slices.Insert(others, place, acc)...)
+		}
+	}
+}
+
+func (in *interpreter) isHeld(v vec) bool {
+	return slices.Contains(in.held["RegisterA"], v[0]) || slices.Contains(in.held["RegisterB"], v[0])
+}
+
+func (in *interpreter) inRegisters(f function, place int, operands []argument) {
+	n := f.beside
+	for first := 0; first < len(in.acc); first += n {
 		acc := in.acc[first:min(len(in.acc), first+n)]
 		var others []vec
 		for _, o := range operands {
 			others = append(others, o.get(first, len(acc)))
 		}
-		switch args := slices.Insert(slices.Clone(others), place, acc); {
-		case f.direct == opHorner && place == 2:
-			in.update(acc, opAccumulate, others...)
-		case f.direct == opHorner:
-			in.update(acc, opHorner, others...)
-		case f.direct != opMove:
-			in.update(acc, f.direct, args...)
-		default:
-			if result := f.f(args...); !slices.Equal(result, acc) {
-				in.update(acc, opMove, result)
-			}
+		if place > 0 && in.isHeld(others[0]) { // A function may overwrite its first argument.
+			others[0] = in.apply(opMove, others[0])
+		}
+		if result := f.f(slices.Insert(others, place, acc)...); !slices.Equal(result, acc) {
+			in.update(acc, opMove, result)
 		}
 	}
 }

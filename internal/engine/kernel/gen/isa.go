@@ -123,6 +123,7 @@ type isa interface {
 	constant(bits uint32) vreg
 	laneNumbers(first int) vreg
 	load(dst vreg, a addr)
+	inMemory(a addr) vreg // serves once, as the last source of an arithmetic operation or the last factor of a fused one
 	splat(dst vreg, a addr)
 	store(a addr, v vreg)
 	storeLane(a addr, v vreg) // the first

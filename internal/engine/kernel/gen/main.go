@@ -57,8 +57,8 @@ func generate(dir string, set isa) error {
 	fields := m.macs() + m.byteMACs() + m.dot() + m.field("Band", "BandFunc", m.band) + m.applies() +
 		m.field("Cross", "CrossFunc", m.cross) + m.denses() + m.loads() + m.params() +
 		m.interpreter("Interpret", "Ways") + m.interpreter("InterpretFew", "FewWays")
-	source := fmt.Sprintf("%s\npackage kernel\n\nimport %q\n\nfunc %s() *Set {\nreturn &Set{\nName: %[3]q,\nLanes: %d,\n%s}\n}\n%s",
-		header, "github.com/nograd-go/nograd/internal/engine/scalar", set.name(), set.lanes(), fields, m.stubs.String())
+	source := fmt.Sprintf("%s\npackage kernel\n\nimport %q\n\nfunc %s() *Set {\nreturn &Set{\nName: %[3]q,\nLanes: %d,\nRegisters: %d,\n%s}\n}\n%s",
+		header, "github.com/nograd-go/nograd/internal/engine/scalar", set.name(), set.lanes(), m.spareRegisters(), fields, m.stubs.String())
 	stubs, err := format.Source([]byte(source))
 	if err != nil {
 		return err

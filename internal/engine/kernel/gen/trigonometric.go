@@ -15,29 +15,39 @@ func (m *machine) smallCos(square vec) vec {
 	return m.poly(square, 1, -0.5, 0.04166664, -0.0013888404, 2.4761886e-05, -2.6077106e-07)
 }
 
-func (m *machine) sin(x vec) vec {
+// farthest is the size of an argument beyond which three parts of π are too few.
+const farthest = 1e6
+
+func (m *machine) sin(x vec) vec  { return m.sinOf(x, true) }
+func (m *machine) cos(x vec) vec  { return m.cosOf(x, true) }
+func (m *machine) usualSin(x vec) { m.update(x, opMove, m.sinOf(x, false)) }
+func (m *machine) usualCos(x vec) { m.update(x, opMove, m.cosOf(x, false)) }
+
+func (m *machine) sinOf(x vec, mayBeFar bool) vec {
 	t := m.mulAdd(x, m.num(1/math.Pi), m.num(rounder))
-	y := m.sinFrom(x, m.sub(t, m.num(rounder)), t, 0)
+	y := m.sinFrom(x, m.sub(t, m.num(rounder)), t, 0, mayBeFar)
 	return m.choose(m.equal(x, m.zeros(1)), x, y)
 }
 
-func (m *machine) cos(x vec) vec {
+func (m *machine) cosOf(x vec, mayBeFar bool) vec {
 	t := m.add(m.mulAdd(x, m.num(1/math.Pi), m.num(0.5)), m.num(rounder))
-	y := m.sinFrom(x, m.sub(m.sub(t, m.num(rounder)), m.num(0.5)), t, 0.5)
+	y := m.sinFrom(x, m.sub(m.sub(t, m.num(rounder)), m.num(0.5)), t, 0.5, mayBeFar)
 	return m.choose(m.less(m.abs(x), m.num(0x1p-12)), m.num(1), y)
 }
 
 // sinFrom returns sin(x + phase·π), given the nearest of its zeros as n·π, and t, whose lowest bit says that it falls there.
-func (m *machine) sinFrom(x, n, t vec, phase float64) vec {
+func (m *machine) sinFrom(x, n, t vec, phase float64, mayBeFar bool) vec {
 	r := m.mulAdd(n, m.num(-pi1), x)
 	m.update(r, opAccumulate, n, m.num(-pi2))
 	m.update(r, opAccumulate, n, m.num(-pi3))
 	r = m.apply(opXor, r, m.shifted(opShiftLeft, t, 31))
-	isFar := func(x vec) vec { return m.less(m.num(1e6), m.abs(x)) }
-	m.rarely(isFar(x), func(i int) {
-		far := m.farAngle(x[i:i+1], phase)
-		m.update(r[i:i+1], opSelect, isFar(x[i:i+1]), far, r[i:i+1])
-	})
+	if mayBeFar {
+		isFar := func(x vec) vec { return m.less(m.num(farthest), m.abs(x)) }
+		m.rarely(isFar(x), func(i int) {
+			far := m.farAngle(x[i:i+1], phase)
+			m.update(r[i:i+1], opSelect, isFar(x[i:i+1]), far, r[i:i+1])
+		})
+	}
 	return m.clamp(m.smallSin(r, m.mul(r, r)), 1)
 }
 

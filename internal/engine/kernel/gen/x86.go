@@ -98,7 +98,7 @@ func (x *x86) pin(general, vectors int) (g []gpr, v []vreg) {
 	}
 	for i := range vectors {
 		size := map[bool]reg.Spec{false: reg.S256, true: reg.S512}[x.wide()]
-		r := reg.Vector.Lookup(reg.Index(15-i), size)
+		r := reg.Vector.Lookup(reg.Index(x.registers()-1-i), size)
 		v, x.pinned = append(v, r), append(x.pinned, r)
 	}
 	return g, v

@@ -35,6 +35,7 @@ func (x *x86) laneNumbers(first int) vreg {
 }
 
 func (x *x86) load(dst vreg, a addr)    { x.c.VMOVUPS(memory(a), o(dst)) }
+func (x *x86) inMemory(a addr) vreg     { return memory(a) }
 func (x *x86) splat(dst vreg, a addr)   { x.c.VBROADCASTSS(memory(a), o(dst)) }
 func (x *x86) store(a addr, v vreg)     { x.c.VMOVUPS(o(v), memory(a)) }
 func (x *x86) storeLane(a addr, v vreg) { x.c.VMOVSS(v.(reg.Vec).AsX(), memory(a)) }
