@@ -52,7 +52,7 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	defer release(evaluators)
 	con.noteAll(c.compute.Notes(evaluators.Train))
 
-	printer := lossPrinter{Evaluators: evaluators, seed: c.source.Seed, out: bufio.NewWriter(con.out)}
+	printer := lossPrinter{Evaluators: evaluators, seed: c.source.Seed, out: bufio.NewWriterSize(con.out, pipeBytes)}
 	for {
 		rows, err := vectors.next()
 		if errors.Is(err, io.EOF) {
@@ -66,6 +66,9 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 		}
 	}
 }
+
+// pipeBytes is what a pipe holds on Linux. Smaller writes wake its reader so often that a fast model waits for them.
+const pipeBytes = 64 << 10
 
 // A lossPrinter keeps its buffers, so that a stream of vectors allocates nothing.
 type lossPrinter struct {

@@ -84,9 +84,12 @@ func (g *Program) pickRows(s *plan.Step, out *layout) {
 	width := graph.Size(g.plan.Values[out.id].Shape[1:])
 	sample := s.Rows * width
 	// A row of a sweep is one element of all the tile's vectors, which lie a whole sample apart in the table.
-	sweeps := make([]kernel.Sweep, g.vectors+1)
-	for vectors := range sweeps {
-		sweeps[vectors] = kernel.Sweep{In: in, Out: at, Width: vectors, InStride: sample * out.lanes, OutStride: out.size}
+	// If all vectors hold the same episodes, the first serves for all, and the others stay out of the cache.
+	var apart, alike [maxVectors + 1]kernel.Sweep
+	for vectors := range apart {
+		alike[vectors] = kernel.Sweep{In: in, Out: at, Width: vectors, OutStride: out.size}
+		apart[vectors] = alike[vectors]
+		apart[vectors].InStride = sample * out.lanes
 	}
 	g.add(func(a *Arena) {
 		t, first := a.inputs, width*s.Start[0].At(&a.counters)
@@ -96,6 +99,10 @@ func (g *Program) pickRows(s *plan.Step, out *layout) {
 			}
 			return
 		}
-		g.set.Copy(&sweeps[a.vectors], a.value(out), memory.Floats(t.tiles[(a.first*sample+first)*out.lanes:]), n)
+		sweep := &apart[a.vectors]
+		if a.alike {
+			sweep = &alike[a.vectors]
+		}
+		g.set.Copy(sweep, a.value(out), memory.Floats(t.tiles[(a.first*sample+first)*out.lanes:]), n)
 	})
 }

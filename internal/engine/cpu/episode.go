@@ -22,7 +22,8 @@ type Luck struct {
 // episodes is the state of a tile of them.
 type episodes struct {
 	seed   uint64
-	period int // the number of episodes, if they repeat along the tile; else zero
+	period int  // the number of episodes, if they repeat along the tile; else zero
+	alike  bool // all vectors of the tile hold the same episodes
 	totals []float64
 	noise  []float32
 }
@@ -65,10 +66,7 @@ func (a *Arena) run(luck Luck, watch func()) []float64 {
 		if step%SummedSteps != 0 && step < e.Steps {
 			continue
 		}
-		sums := values[e.Loss][:len(totals)]
-		for i, sum := range sums {
-			totals[i] += float64(sum)
-		}
+		addWidened(totals, values[e.Loss])
 		clear(values[e.Loss][:a.vectors*a.set.Lanes])
 		if e.Alive != plan.None && !slices.Contains(values[e.Alive][:len(totals)], 1) || (step%stepsPerAsk == 0 || a.work > callWork) && luck.Stop() {
 			break
@@ -76,6 +74,19 @@ func (a *Arena) run(luck Luck, watch func()) []float64 {
 	}
 	a.inputs = nil
 	return totals
+}
+
+// addWidened takes four numbers at a time, since a short simulator would else spend a twentieth of its time here.
+func addWidened(sums []float64, x []float32) {
+	for ; len(sums) >= 4 && len(x) >= 4; sums, x = sums[4:], x[4:] {
+		sums[0] += float64(x[0])
+		sums[1] += float64(x[1])
+		sums[2] += float64(x[2])
+		sums[3] += float64(x[3])
+	}
+	for i := range sums {
+		sums[i] += float64(x[i])
+	}
 }
 
 // Alive reports whether no step so far has ended an episode of the tile.

@@ -28,6 +28,22 @@ type routine struct {
 	most int // groups in a call
 }
 
+// interpreted compiles a step of loops. Straight code is a single call, which a loop in time makes often enough to skip the counting.
+func (g *Program) interpreted(routines []routine) {
+	if len(routines) > 1 || routines[0].rows > 1 {
+		g.add(func(a *Arena) { a.interpret(routines, a.vectors) })
+		return
+	}
+	code := routines[0].code
+	g.add(func(a *Arena) {
+		interpret := g.set.Interpret
+		if a.vectors <= kernel.FewWays {
+			interpret = g.set.InterpretFew
+		}
+		interpret(code, g.tables.entries, a.spaces, 0, 1)
+	})
+}
+
 func (a *Arena) interpret(routines []routine, vectors int) {
 	for i := range routines {
 		r := &routines[i]

@@ -29,7 +29,7 @@ func (g *Program) Compile() { g.compile() }
 // Paired returns the summed terms of each lane's loss. The tables fill at most a tile: period
 // lanes for one member, then as many for the next. Members has that member's vector for each lane.
 func (a *Arena) Paired(members, inputs, labels *Table, period int, luck Luck) []float64 {
-	a.members, a.period = members, period
+	a.members, a.period, a.alike = members, period, a.set.Lanes%period == 0
 	if a.begin(nil, inputs, 0, members.Len()); a.plan.Episode != nil {
 		return a.run(luck, nil)
 	}

@@ -170,7 +170,7 @@ func (g *Program) compileStep(i int) {
 		if c, ok := crossingOf(s); ok {
 			g.cross(c)
 		} else {
-			g.add(func(a *Arena) { a.interpret(g.loops[i], a.vectors) })
+			g.interpreted(g.loops[i])
 		}
 	case s.Op == plan.Average:
 		g.average(s)
