@@ -138,19 +138,17 @@ func (j *pairJob) run(ctx context.Context, losses []float64, batch Batch) error 
 func (j *pairJob) Do(worker, item int) error {
 	w, dim, n := &j.pairing.workers[worker], j.problem.graph.Params, j.samples.inputs.Len()
 	losses := j.losses[item*j.perTile : min(len(j.losses), (item+1)*j.perTile)]
+	filled := w.vectors[:len(losses)*dim]
 	for i := range losses {
-		vector := w.vectors[i*dim:][:dim:dim]
-		j.executor.workers[worker].fill(vector, j.population, item*j.perTile+i, j.whole)
-		losses[i] = j.problem.penalty(vector)
+		j.executor.workers[worker].fill(filled[i*dim:][:dim:dim], j.population, item*j.perTile+i, j.whole)
 	}
-	vectors := j.program.FloatTable(w.vectors[:len(losses)*dim], len(losses))
+	j.problem.penalties(losses, filled)
+	vectors := j.program.FloatTable(filled, len(losses))
 	w.table.Select(&vectors, j.member[:len(losses)*j.period])
 	sums := w.arena.Paired(&w.table, &j.repeated.inputs, &j.repeated.labels, j.period, cpu.Luck{Seed: j.seed, Stop: j.failed})
 	for i, penalty := range losses {
 		if !math.IsNaN(penalty) {
-			var sum cpu.Sum
-			sum.Add(sums[i*j.period:][:n])
-			losses[i] = j.problem.loss.Total(sum.Total(), n, penalty)
+			losses[i] = j.problem.loss.Total(cpu.SumOf(sums[i*j.period:][:n]), n, penalty)
 		}
 	}
 	return nil

@@ -116,6 +116,18 @@ func (p *Problem) penalty(params []float32) float64 {
 	return 0
 }
 
+// penalties stores that of each of the vectors, which lie end to end. Short vectors are scanned for NaN all at once.
+func (p *Problem) penalties(dst []float64, vectors []float32) {
+	if p.loss.L1 == 0 && p.loss.L2 == 0 && !p.set.HasNaN(vectors) {
+		clear(dst)
+		return
+	}
+	dim := len(vectors) / len(dst)
+	for i := range dst {
+		dst[i] = p.penalty(vectors[i*dim:][:dim])
+	}
+}
+
 // choose makes s the listed samples of all, and returns it. A nil list is all itself.
 func (s *samples) choose(all *samples, list []int) *samples {
 	if list == nil {

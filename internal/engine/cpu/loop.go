@@ -40,7 +40,7 @@ func (g *Program) interpreted(routines []routine) {
 		if a.vectors <= kernel.FewWays {
 			interpret = g.set.InterpretFew
 		}
-		interpret(code, g.tables.entries, a.spaces, 0, 1)
+		interpret(code, g.tables.entries, a.spaces, 0, ceilDiv(a.vectors, kernel.Ways))
 	})
 }
 

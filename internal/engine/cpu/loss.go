@@ -85,3 +85,13 @@ func (s *Sum) Add(x []float64) {
 func (s *Sum) Total() float64 {
 	return (s[0] + s[1] + (s[2] + s[3])) + (s[4] + s[5] + (s[6] + s[7]))
 }
+
+// SumOf returns the total of a [Sum] of the numbers.
+func SumOf(x []float64) float64 {
+	if len(x) == 1 {
+		return 0 + x[0] // which is never −0, as no Sum is
+	}
+	var s Sum
+	s.Add(x)
+	return s.Total()
+}

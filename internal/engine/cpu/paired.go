@@ -13,10 +13,10 @@ func MeasurePaired(p *plan.Plan, set *kernel.Set, span int) (*Program, error) {
 	if !p.Grouped {
 		return Measure(p, set)
 	}
-	if 2*span > maxVectors {
+	if 2*span > usualVectors {
 		return nil, nil
 	}
-	g, err := measure(p, set, maxVectors/span*span, false)
+	g, err := measure(p, set, usualVectors/span*span, false)
 	if err == nil {
 		g.span = span
 	}

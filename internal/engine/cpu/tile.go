@@ -6,7 +6,8 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/plan"
 )
 
-const maxVectors = 8
+// A tile has up to usualVectors. One that goes through a loop in time may have more, since each step costs a few calls.
+const usualVectors, maxVectors = kernel.Ways, 2 * kernel.Ways
 
 // tileVectors returns as many vectors of that size as fit in the first cache, and more
 // where that saves enough calls or idle rows. Where dense layers matter it returns
@@ -21,10 +22,14 @@ func (g *Program) tileVectors(size int) int {
 	if 20*dense > g.plan.MultiplyAdds() || g.piece > 0 {
 		vectors = 2
 	}
-	if g.piece > 0 && !g.streamStaysInCache() && 4*size*maxVectors <= l2Bytes {
-		return maxVectors
+	if g.piece > 0 && !g.streamStaysInCache() && 4*size*usualVectors <= l2Bytes {
+		return usualVectors
 	}
-	for next := 2 * vectors; next <= maxVectors; next *= 2 {
+	most := usualVectors
+	if g.plan.Scans() != nil && 4*size*maxVectors <= l1Bytes {
+		most = maxVectors
+	}
+	for next := 2 * vectors; next <= most; next *= 2 {
 		bytes, saving := 4*size*next, 1-g.vectorCost(next)/g.vectorCost(vectors)
 		if bytes <= l1Bytes || bytes <= l1Bytes*4/3 && saving > 0.02 || bytes <= 2*l2Bytes && saving > 0.15 {
 			vectors = next
