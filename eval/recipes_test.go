@@ -8,8 +8,12 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/naive"
@@ -107,15 +111,57 @@ var recipes = map[string]closedForm{
 	}),
 }
 
+// fits are the recipes that need data of their own. Each returns some, and its loss by another method.
+var fits = map[string]func(params []float64) (*dataset.Set, float64){
+	"An ODE, by Runge–Kutta": func(p []float64) (_ *dataset.Set, loss float64) {
+		const substeps, h = 100_000, 1e-6
+		angle, spin := 1.0, 0.0
+		for range 100 {
+			for range substeps {
+				angle, spin = angle+h*spin, spin-h*(math.Exp(p[0])*math.Sin(angle)+math.Exp(p[1])*spin)
+			}
+			loss += angle * angle
+		}
+		return must(dataset.Unlabelled(1, make([]float32, 100))), loss
+	},
+	"A hidden Markov model": func(p []float64) (_ *dataset.Set, loss float64) {
+		series, belief := naive.Values(rand.New(rand.NewPCG(3, 4)), 500, 1), []float64{1. / 3, 1. / 3, 1. / 3}
+		for _, y := range series {
+			total, next := 0.0, make([]float64, 3)
+			for i := range belief {
+				belief[i] *= distuv.Normal{Mu: p[9+i], Sigma: math.Exp(p[12])}.Prob(float64(y))
+				total += belief[i]
+			}
+			for k, move := range p[:9] {
+				next[k%3] += belief[k/3] / total * math.Exp(move-floats.LogSumExp(p[k/3*3:][:3]))
+			}
+			belief, loss = next, loss-math.Log(total)
+		}
+		return must(dataset.Unlabelled(1, series)), loss
+	},
+	"A count regression with group effects": func(p []float64) (*dataset.Set, float64) {
+		mean, phi := math.Exp(0.5*p[0]-p[1]+p[2+11]), math.Exp(p[14])
+		chance := phi * (phi + 1) / 2 * math.Pow(mean/(mean+phi), 2) * math.Pow(phi/(mean+phi), phi)
+		return must(dataset.New(1, []float32{0.5, -1, 11}, []float32{2})), -math.Log(chance)
+	},
+}
+
 func TestTheManualsRecipesMatchClosedForms(t *testing.T) {
 	manual := cases.Must(os.ReadFile("../docs/formulas.md"))(t)
 	sections := regexp.MustCompile("### (.*?)\r?\n[^#]*?```yaml((?s).*?)```").FindAllSubmatch(manual, -1)
-	if len(sections) != len(recipes) {
-		t.Fatalf("found %d recipes, want %d", len(sections), len(recipes))
+	if len(sections) != len(recipes)+len(fits) {
+		t.Fatalf("found %d recipes, want %d", len(sections), len(recipes)+len(fits))
 	}
 	for _, section := range sections {
 		t.Run(string(section[1]), func(t *testing.T) {
 			model := cases.Must(flat.Parse(section[2]))(t)
+			if fit := fits[string(section[1])]; fit != nil {
+				params := naive.Values(rand.New(rand.NewPCG(1, 2)), model.Len(), 1)
+				data, want := fit(widened(params))
+				got := cases.Must(eval.NewProblem(model, data, flat.Loss{}))(t).NewWorkspace().Loss(params)
+				cases.Close(t, "loss", []float64{got}, []float64{want}, 1e-4)
+				return
+			}
 			data, params := cases.Must(bench.RandomData(model, 301, 1))(t), naive.Params(rand.New(rand.NewPCG(1, 2)), model)
 			labels := slices.Collect(slices.Chunk(data.Labels().Floats, data.Labels().Width()))
 			var samples []sample

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -71,6 +72,18 @@ func TestStoredRunsKeepTheirOwnReadingOfTheData(t *testing.T) {
 	samples := cases.Must(dataset.Load(stored+"times.npy", stored+"levels.npy"))(t)
 	task := cases.Must(Source{Samples: samples, Standardize: true}.Task(cases.Must(f.Model())(t)))(t)
 	cases.Must(f.Resume(task, Request{}))(t).Close()
+}
+
+func TestAStoredRunOpensWithTheSlipsThatNewModelsAreRefused(t *testing.T) {
+	model := cases.Must(cases.Must(Open("testdata/stored/v2/unread-name"))(t).Model())(t)
+	if doubts := fmt.Sprint(model.Doubts()); !strings.Contains(doubts, `nothing reads "terminated"`) {
+		t.Errorf("the doubts are %s", doubts)
+	}
+	path := filepath.Join(t.TempDir(), ModelFile)
+	succeed(t, os.WriteFile(path, cases.Must(os.ReadFile(model.Name))(t), 0o600))
+	if _, err := LoadModel(path); err == nil {
+		t.Error("a copy outside the run is taken too")
+	}
 }
 
 func extendSearch(t *testing.T, before, after *Folder, task *Task) {
