@@ -141,7 +141,8 @@ var fits = map[string]func(params []float64) (*dataset.Set, float64){
 	},
 	"A count regression with group effects": func(p []float64) (*dataset.Set, float64) {
 		mean, phi := math.Exp(0.5*p[0]-p[1]+p[2+11]), math.Exp(p[14])
-		chance := phi * (phi + 1) / 2 * math.Pow(mean/(mean+phi), 2) * math.Pow(phi/(mean+phi), phi)
+		q := mean / (mean + phi)
+		chance := phi * (phi + 1) / 2 * q * q * math.Pow(1-q, phi)
 		return must(dataset.New(1, []float32{0.5, -1, 11}, []float32{2})), -math.Log(chance)
 	},
 }

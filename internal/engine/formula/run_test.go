@@ -137,7 +137,7 @@ func (w *loopWriter) number() string {
 
 func (w *loopWriter) block(depth int) {
 	indent, counter := strings.Repeat("  ", depth), fmt.Sprint("i", depth)
-	fmt.Fprintf(w, "%sfor %s in range(%s):\n", indent, counter, w.oneOf("4", "5", "1, 7", "8, 0, -2"))
+	fmt.Fprintf(&w.Builder, "%sfor %s in range(%s):\n", indent, counter, w.oneOf("4", "5", "1, 7", "8, 0, -2"))
 	w.counters = append(w.counters, counter)
 	for range 1 + w.IntN(4) {
 		if depth < 2 && w.IntN(4) == 0 {
@@ -146,7 +146,7 @@ func (w *loopWriter) block(depth int) {
 		}
 		value := "sin(" + w.number() + " + " + w.number() + ")"
 		slice := fmt.Sprintf("[%s:%[1]s + 3]", counter)
-		fmt.Fprintf(w, "%s  %s\n", indent, w.oneOf(
+		fmt.Fprintf(&w.Builder, "%s  %s\n", indent, w.oneOf(
 			"p = "+value, "p, q = q, "+value, "a["+w.index()+"] = "+value, "b["+w.index()+"] += "+value, "a["+w.index()+"] = "+value,
 			"a, b = b, a", "b = a", "a = 0.5 * (a + b)", "s = a"+slice+" * "+value, "b"+slice+" = s", "s["+counter+" % 3] = "+value))
 	}
