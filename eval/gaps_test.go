@@ -25,7 +25,7 @@ func TestOnlyTheNaNOfAGapIsSkipped(t *testing.T) {
 		"loss = where(isnan(data[t][0]), 100, k)":        98,
 		"loss = concat([transpose(data, (1, 0))[:, t]])": 25,
 		"loss = max(data[t][:1] * [1, 2])":               10,
-		"loss = data[t] @ [[1, 0], [0, 1]]":              0,
+		"loss = data[t] @ [[1, 2], [3, 1]]":              0,
 		"x = x + 1; loss = (x - data[t][0])**2":          1,
 		"loss = data[t] - sqrt(k)":                       nan,
 		"x = log(k); loss = x - data[t][1]":              nan,

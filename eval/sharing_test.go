@@ -16,7 +16,7 @@ import (
 	"github.com/nograd-go/nograd/internal/testkit/naive"
 )
 
-var sharedLosses = []flat.Loss{{Kind: flat.MSE}, regressionLoss, {Code: "(out - average(out) - y)**2"}}
+var sharedLosses = []flat.Loss{{Kind: flat.MSE}, regressionLoss, {Code: "(out - average(out) - y)**2"}, {Code: "(out - y)**2 * exp(tanh(sum(input)))"}}
 
 func lossesOf(t *testing.T, e eval.Evaluator, population eval.Population, batch eval.Batch) []float64 {
 	t.Helper()
@@ -53,7 +53,7 @@ func TestFreezingChangesNoBit(t *testing.T) {
 		} else if len(model.Tensors()) < 2 {
 			continue
 		}
-		p := newRegression(t, r, model, 70, sharedLosses[i%3])
+		p := newRegression(t, r, model, 70, sharedLosses[i%len(sharedLosses)])
 		lowRank, frozen := around(p, model.Tensors()[1+r.IntN(len(model.Tensors())-1)].Offset, 20)
 		// The budgets leave room for all features, for those of a batch, and for no other workspace.
 		each := cases.Must(eval.SizePool(p.Model(), 2, 0))(t).Bytes()

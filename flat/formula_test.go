@@ -107,6 +107,7 @@ var formulaFaults = []struct{ text, want string }{
 	{editFormulas("sum(a", "summ(a"), `line 17: layer 9 (formula3): in "summ(a * w + s + n.T)": unknown function`},
 	{editFormulas("h, input", "h, inptu"), `line 7: layer 3 (formula1): in "concat([h, inptu])": unknown name "inptu"; did you mean "input"?`},
 	{editFormulas("y[1]", "y[2]"), `line 23: the loss: in "y[2]": index 2`},
+	{"input: 1\nlayers: [{type: dense, out: 1}]\nloss: {type: formula, params: {a: []}, code: (a - 3)**2}", "the loss is the same for all data"},
 	{editFormulas("y[1] * gap**2", "2 * 3"), "the loss is the same for every vector"},
 	{editFormulas("from: h", "from: formula3"), `line 9: layer 5 (activation1): from must name the input or an earlier layer`},
 	{editFormulas("h-1", "h-3"), "line 12: layer 9 (formula3): reads must name"},

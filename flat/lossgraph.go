@@ -116,6 +116,9 @@ func (m *Model) lossFormula(b *graph.Builder, out, y *graph.Node) (*graph.Node, 
 	if result.Node.Varies == 0 || out.Varies&^result.Node.Varies&graph.Member != 0 {
 		return nil, settingError{"code", errors.New("the loss is the same for every vector; expected its last line to depend on out")}
 	}
+	if result.Node.Varies&(graph.Sample|graph.Batch) == 0 {
+		return nil, settingError{"code", errors.New("the loss is the same for all data; expected its last line to depend on out")}
+	}
 	return b.Total(result.Node, result.Node.Size()), nil
 }
 

@@ -66,9 +66,17 @@ func TestFaultsInASimulatorNameTheirCause(t *testing.T) {
 }
 
 func TestUnreadNamesThatAreNoSlips(t *testing.T) {
-	for _, name := range []string{"energy", "X", "x2", "_", "cost", "last"} {
+	for _, name := range []string{"energy", "X", "x2", "_", "cost", "last", "zone"} {
 		mustParse(t, editSimulated("x += v", "x += v\n    "+name+" = v**2"))
 	}
+	mustParse(t, `simulator:
+  steps: 3
+  params: {k: []}
+  start: dose = 0
+  step: |
+    dose = k
+    loss = k**2
+`)
 }
 
 func TestAModelWithASlipCanBeTakenAsItIsWritten(t *testing.T) {

@@ -49,8 +49,8 @@ func (s *simulation) unreadName() error {
 			candidates = slices.Concat(start.Assigns, outcomes)
 		}
 		for _, meant := range candidates {
-			if looksLike(name, meant, step.Line[meant] > 0) {
-				cause := fmt.Sprintf("nothing reads %s; did you mean %q? If not, delete the line", spelling.Quote(name), meant)
+			if looksLike(name, meant, step.Line[meant] > 0, start.Line[name] > 0) {
+				cause := fmt.Sprintf("nothing reads %s; did you mean %q? If not, call it _", spelling.Quote(name), meant)
 				return partError("step", &formula.Error{Line: step.Line[name], Cause: cause})
 			}
 		}
@@ -58,15 +58,17 @@ func (s *simulation) unreadName() error {
 	return nil
 }
 
-// looksLike reports whether a name may be meant as another. It takes less to seem so if the step never assigns that other.
-func looksLike(name, meant string, assigned bool) bool {
+// looksLike reports whether a name may be meant as another. It takes less to seem so if the step never assigns that other,
+// and more if the name is a state that start has declared.
+func looksLike(name, meant string, assigned, declared bool) bool {
 	const longName = 4 // Shorter ones, such as x1, x2 and X, are often alike on purpose.
 	word, target := spelling.Fold(name), spelling.Fold(meant)
 	if assigned {
 		return len(target) > 1 && word == target || len(target) >= longName && spelling.Mistyped(word, target)
 	}
 	renewed := slices.ContainsFunc([]string{"new", "next"}, func(affix string) bool { return word == affix+target || word == target+affix })
-	near := len(target) >= longName && spelling.OneApart(word, target) && !strings.ContainsAny(word+target, "0123456789")
+	near := !declared && len(target) >= longName && strings.HasPrefix(word, target[:1]) &&
+		spelling.OneApart(word, target) && !strings.ContainsAny(word+target, "0123456789")
 	return word == target || renewed || near || spelling.Mistyped(word, target) || otherOutcomes[word] == meant
 }
 
@@ -75,7 +77,7 @@ func joinedLines(n *yaml.Node, file []string) error {
 	for i, child := range n.Content {
 		if n.Kind == yaml.MappingNode && i%2 == 1 && child.Kind == yaml.ScalarNode {
 			if line := joinedLine(spelling.Fold(n.Content[i-1].Value), child, file); line > 0 {
-				return &lineError{line, errors.New("YAML joins this line of code to the one before, which changes their meaning; write | after the key, as in code: |")}
+				return &lineError{line, errors.New("YAML joins this line of code to the one before, which changes what both mean; write | after the key, as in code: |")}
 			}
 		}
 		if err := joinedLines(child, file); err != nil {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -36,8 +37,10 @@ func TestNumbersFarFromZeroAreCentredBeforeTheyAreRounded(t *testing.T) {
 	}
 }
 
-func TestOrdinaryNumbersAreKeptOnlyAsFloat32(t *testing.T) {
-	if got := cases.Must(dataset.Unlabelled(2, []float64{0.1, 1, 2000, -0.7, 1, 2001}))(t).Inputs().Unrounded; got != nil {
-		t.Errorf("got %v", got)
+func TestManyOrdinaryNumbersAreKeptOnlyAsFloat32(t *testing.T) {
+	const pairs = 200_000
+	values := slices.Repeat([]float64{0.1, 1, 2000, -0.7, 1, 2001}, pairs)
+	if got := cases.Must(dataset.Unlabelled(2*pairs, values))(t).Inputs().Unrounded; got != nil {
+		t.Errorf("%d values are kept as float64", len(got))
 	}
 }

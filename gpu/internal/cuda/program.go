@@ -163,7 +163,7 @@ func (g *Program) add(name, body string, warps int, table []float32) Kernel {
 const entry = `
 namespace k%[1]d {
 %[2]s}
-extern "C" __global__ void __launch_bounds__(THREADS) %[3]s(float *out, const float *in, const float *other, const float *params,
+extern "C" __global__ void __launch_bounds__(%[4]s) %[3]s(float *out, const float *in, const float *other, const float *params,
     const float *table, const float *constants, float *scratch,
     i64 weight, i64 bias, i64 gamma, i64 beta, i64 tiles, i64 inTiles, i64 otherTiles, i64 samples, i64 first) {
   k%[1]d::run({out, in, other, params, table, constants, scratch, weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first});
@@ -182,7 +182,11 @@ func (g *Program) Source() string {
 		b.Write(text)
 	}
 	for i, body := range g.bodies {
-		fmt.Fprintf(&b, entry, i, body, g.Entries[i])
+		bounds := "THREADS"
+		if strings.HasPrefix(g.Entries[i], scanKernel) {
+			bounds += ", 1" // Otherwise the compiler spills a long loop's registers, to make room for more blocks.
+		}
+		fmt.Fprintf(&b, entry, i, body, g.Entries[i], bounds)
 	}
 	return b.String()
 }

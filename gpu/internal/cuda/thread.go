@@ -35,6 +35,8 @@ func (p *threadPrinter) finish(name, start string) Kernel {
 	return p.add(name, p.types.String()+"__device__ inline void run(const Args &a) {\n"+members+start+p.head.String()+p.body.String()+"}\n", 1, p.table)
 }
 
+const scanKernel = "scan"
+
 // scan returns the kernel for the Repeat of a scan that lies in no other loop.
 func (g *Program) scan(repeat int) Kernel {
 	p, first := g.newThreadPrinter(), g.plan.Steps[repeat].Scan.Start
@@ -47,7 +49,7 @@ func (g *Program) scan(repeat int) Kernel {
 		fmt.Fprintf(&p.head, "  float *const v%d = %s;\n", v, p.tileOf(v, fmt.Sprint(g.Values[v].Offset)))
 	}
 	p.steps(first, repeat+1)
-	return p.finish("scan", "  const Item item(1);\n  if (item.tile >= a.tiles) return;\n")
+	return p.finish(scanKernel, "  const Item item(1);\n  if (item.tile >= a.tiles) return;\n")
 }
 
 // each assigns an expression of i to every element of a value.

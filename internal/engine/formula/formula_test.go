@@ -127,6 +127,7 @@ var faults = []struct {
 	{"1e39", 1, "outside the range of float32"},
 	{"1e-50", 1, "outside the range of float32"},
 	{"1e", 1, "expected a decimal number"},
+	{"x[x > 2]", 1, "a mask would choose another number of entries for each sample; write where(x > 2, ..., 0)"},
 	{"x[7]", 1, "index 7 is outside axis 0 of the shape [4]; expected -4 to 3"},
 	{"x[:, 0]", 1, "no batch axis"},
 	{"x[]", 1, "the index is missing"},

@@ -14,8 +14,8 @@ import (
 // They are variables so that tests can make a scan of every loop.
 var scanWork, sharedScanWork = 1 << 12, 1 << 17
 
-// peeled is the most steps that are written out ahead of a scan. The first shows what the body assigns, and shapes may
-// settle only after a few, as when a sum starts from 0.
+// peeled is the steps after each of which a scan is considered. The first shows what the body assigns, and shapes may
+// settle only after a few, as when a sum starts from 0. The choice is made again at every power of two, since steps may grow dearer.
 const peeled = 3
 
 // A count is the values of a loop's counter.
@@ -52,20 +52,24 @@ func (v *evaluator) loop(s *statement) {
 
 	delete(v.names, lastLine)
 	for i := 0; i < c.steps; i++ {
-		before := v.spent()
+		before, considered := v.spent(), i < peeled || i&(i-1) == 0
+		var earlier map[string]value
+		if considered {
+			earlier = maps.Clone(v.names)
+		}
 		v.spend(s.span, 1)
 		v.names[s.target.text] = value{node: v.Number(float32(c.at(i))), whole: &graph.Index{Offset: c.at(i)}, counts: true}
 		v.block(s.body)
 		rest := count{c.at(i + 1), c.step, c.steps - i - 1}
 		ahead := rest.steps * (v.spent() - before)
-		if i >= peeled || rest.steps < 2 || !v.worthScanning(s, ahead) {
+		if !considered || rest.steps < 2 || !v.worthScanning(s, ahead) {
 			continue
 		}
-		failure := v.tryScan(s, rest)
+		failure := v.tryScan(s, rest, v.strides(s, earlier))
 		if failure == nil {
 			break
 		}
-		if i == peeled-1 && v.spent()+ahead > maxWork {
+		if i >= peeled-1 && v.spent()+ahead > maxWork {
 			failure.Cause += "; and the loop has too many steps to be written out"
 			panic(failure)
 		}
@@ -105,35 +109,70 @@ func (v *evaluator) worthScanning(s *statement, work int) bool {
 	})
 }
 
+// strides returns by how much a step has changed each carried name that is a whole number, given the names before that step.
+// A scan guesses that every step does the same, so that such a name can serve as an index.
+func (v *evaluator) strides(s *statement, earlier map[string]value) map[string]int {
+	strides := map[string]int{}
+	for _, name := range carriedNames(s) {
+		if change := combine("-", v.names[name].whole, earlier[name].whole); change != nil && change.Fixed() {
+			strides[name] = change.Offset
+		}
+	}
+	return strides
+}
+
 // tryScan runs the rest of a loop as a scan. If the body cannot be one, because a shape or a bound in it depends on the
 // counter, it changes no name and returns the reason.
-func (v *evaluator) tryScan(s *statement, c count) *Error {
-	frame, names, scans, multiplyAdds := v.frame, maps.Clone(v.names), v.scans, v.multiplyAdds
-	failure := attempt(func() { v.scan(s, c) })
+func (v *evaluator) tryScan(s *statement, c count, strides map[string]int) *Error {
+	frame, names, scans, multiplyAdds, guesses := v.frame, maps.Clone(v.names), v.scans, v.multiplyAdds, len(strides)
+	failure := attempt(func() { v.scan(s, c, strides) })
 	v.frame, v.scans = frame, scans
-	if failure != nil {
-		v.names, v.multiplyAdds = names, multiplyAdds
-	} else {
+	if failure == nil {
 		v.multiplyAdds += (v.multiplyAdds - multiplyAdds) * int64(c.steps-1)
+		return nil
+	}
+	v.names, v.multiplyAdds = names, multiplyAdds
+	if len(strides) < guesses {
+		return v.tryScan(s, c, strides)
 	}
 	return failure
 }
 
-func (v *evaluator) scan(s *statement, c count) {
+// scan fails if one of the strides proves wrong, and deletes that.
+func (v *evaluator) scan(s *statement, c count, strides map[string]int) {
 	begin := v.Begin(v.scans, c.steps)
 	v.scans = append(slices.Clip(v.scans), begin)
-	names, states := carriedNames(s), map[string]value{}
+	names, states, firsts := carriedNames(s), map[string]value{}, maps.Clone(v.names)
+	step := graph.Counter(begin.Depth, c.steps)
+	// after returns a name's whole number after so many steps, or nil if it has no stride.
+	after := func(name string, steps graph.Index) *graph.Index {
+		stride, ok := strides[name]
+		if !ok {
+			return nil
+		}
+		return combine("+", firsts[name].whole, combine("*", &steps, &graph.Index{Offset: stride}))
+	}
 	for _, name := range names {
 		if x, ok := v.names[name]; ok {
 			states[name] = x.with(func(first *graph.Node) *graph.Node { return v.State(begin, first) })
-			v.names[name] = states[name]
+			x = states[name]
+			x.whole = after(name, step)
+			v.names[name] = x
 		}
 	}
 	counter := v.State(begin, v.Number(float32(c.first)))
-	index := graph.Counter(begin.Depth, c.steps).Times(c.step).Plus(graph.Index{Offset: c.first})
+	index := step.Times(c.step).Plus(graph.Index{Offset: c.first})
 	v.names[s.target.text] = value{node: counter, whole: &index, counts: true}
 	v.block(s.body)
 
+	guesses := len(strides)
+	maps.DeleteFunc(strides, func(name string, _ int) bool {
+		miss := combine("-", v.names[name].whole, after(name, step.Plus(graph.Index{Offset: 1})))
+		return miss == nil || !miss.Fixed() || miss.Offset != 0
+	})
+	if len(strides) < guesses {
+		v.fail(s.span, "a whole number changes unevenly from step to step")
+	}
 	var nexts []*graph.Node
 	for _, name := range names {
 		if !v.names[name].resembles(states[name]) {
@@ -146,10 +185,12 @@ func (v *evaluator) scan(s *statement, c count) {
 	results := v.End(begin, append(nexts, v.Next(counter, v.Map(scalar.Add, counter, v.Number(float32(c.step))))))
 	for _, name := range names {
 		if x, ok := v.names[name]; ok {
-			v.names[name] = x.with(func(*graph.Node) (result *graph.Node) {
+			x = x.with(func(*graph.Node) (result *graph.Node) {
 				result, results = results[0], results[1:]
 				return result
 			})
+			x.whole = after(name, graph.Index{Offset: c.steps})
+			v.names[name] = x
 		}
 	}
 }

@@ -84,6 +84,8 @@ var meanings = []struct{ code, want string }{
 	{"def outer_one(a):\n  def inner(b): return a - b\n  return inner(1)\nouter_one(x)", "2 0 3 1"},
 	{"(a, b), c = reshape(x, [2, 2])\nconcat([b, a, c])", "1 3 4 2"},
 	{"norm = 2\ndef log(v): return 7\n[norm * norm([3, 4]), log(1), log2(8)]", "10 7 3"},
+	{"h, k, j = zeros(12), 0, 0\nfor i in range(6):\n  h[k] = x[j]\n  k += 2\n  j = (j + i) % 4\nh[k - 1] = k\nh", "3 0 3 0 1 0 2 0 4 0 4 12"},
+	{"s = 0\nfor i in range(9): s += x[(2 * i) % 4 + 1] + x[i - i // 4 * 4]\ns", "36"},
 	{"x[x]", "2 1 NaN 4"},
 	{"k = -1\n[x[k], x[-1], x[x[0] / 2], x[x[0] * nan]]", "NaN 2 NaN NaN"},
 	{"(2 * arange(100))[x * 30]", "180 60 NaN 120"},
@@ -177,5 +179,15 @@ func TestALongLoopIsPlannedOnceAndFillsItsArrayInPlace(t *testing.T) {
 	short, long := planOf(t, strings.ReplaceAll(code, "N", "400"), 4), planOf(t, strings.ReplaceAll(code, "N", "4000"), 4)
 	if len(long.Steps) != len(short.Steps) || long.SampleWork() > 100*4000*4000 {
 		t.Errorf("%d steps become %d, with %d operations:\n%v", len(short.Steps), len(long.Steps), long.SampleWork(), long)
+	}
+}
+
+func TestFillingAnArrayFromNoSampleBecomesAScanAtAnyLength(t *testing.T) {
+	for _, n := range []string{"3000", "6000", "8000", "100000"} {
+		code := "h, k = zeros(N), 0\nfor i in range(N):\n  h[k] = sin(0.1 * i)\n  k += 1\nh[x]"
+		p := planOf(t, strings.ReplaceAll(code, "N", n), 4)
+		if !slices.ContainsFunc(p.Steps, func(s plan.Step) bool { return s.Op == plan.Repeat }) {
+			t.Errorf("a loop of %s steps is written out", n)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
+	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
 // A choice is what one index of a subscript takes from an axis, by NumPy's rules.
@@ -64,6 +65,17 @@ func (v *evaluator) choose(c *choice, e, index *expr, shape []int) {
 		}
 	}
 	c.computed = x.array(v, index.span)
+	if isMask(c.computed, shape[c.axis:]) {
+		v.fail(e.span, "a mask would choose another number of entries for each sample; write where(%s, ..., 0)", v.text(index.span))
+	}
+}
+
+// isMask reports whether NumPy would take an index as a mask over the first of those axes.
+func isMask(index *graph.Node, shape []int) bool {
+	comparisons := []scalar.Func{scalar.Less, scalar.LessEqual, scalar.Equal, scalar.NotEqual}
+	axes := len(index.Shape)
+	return index.Op == graph.Map && slices.Contains(comparisons, index.Func) &&
+		axes > 0 && axes <= len(shape) && slices.Equal(index.Shape, shape[:axes])
 }
 
 // isFixed reports whether an index is made of written numbers and counters alone. Such a one counts from the end if it
@@ -103,7 +115,11 @@ func (v *evaluator) spelledOut(e *expr, shape []int) []*expr {
 // position checks an index at every step, and counts a negative one from the end.
 func (v *evaluator) position(e, index *expr, i graph.Index, shape []int, axis int) graph.Index {
 	n := shape[axis]
-	switch low, high := i.Range(); {
+	low, high := i.Range()
+	if low < -n || high >= n {
+		low, high = i.Extremes()
+	}
+	switch {
 	case i.Fixed() && (low < -n || high >= n):
 		v.fail(e.span, "index %d is outside axis %d of the shape %s; expected %d to %d", low, axis, format(shape), -n, n-1)
 	case high >= n:

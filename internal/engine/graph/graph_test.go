@@ -129,9 +129,9 @@ func TestVerifyFindsFaults(t *testing.T) {
 
 func TestVerifyFindsFaultsOfEpisodes(t *testing.T) {
 	for want, spoil := range map[string]func(*graph.Episode){
-		"needs a step":         func(e *graph.Episode) { e.Steps = 0 },
-		"has no next value":    func(e *graph.Episode) { e.States[0].Next = nil },
-		"does not carry":       func(e *graph.Episode) { e.States = e.States[1:] },
+		"needs a step":      func(e *graph.Episode) { e.Steps = 0 },
+		"has no next value": func(e *graph.Episode) { e.States[0].Next = nil },
+		"does not carry":    func(e *graph.Episode) { e.States = e.States[1:] },
 	} {
 		g := graphOf(t, cases.Load(t, "../simulators/pendulum"))
 		spoil(g.Episode)

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -133,15 +134,42 @@ func (x Index) Range() (low, high int) {
 	return low, high
 }
 
-// Depths returns the depth of each counter that the index reads, as often as it does.
-func (x Index) Depths() (depths []int) {
-	for _, t := range x.Terms {
-		if t.Dividend == nil {
-			depths = append(depths, t.Depth)
-		} else {
-			depths = append(depths, t.Dividend.Depths()...)
+// Extremes is [Index.Range] with bounds that are reached. It tries every step, unless there are too many.
+func (x Index) Extremes() (low, high int) {
+	const maxTries = 1 << 22
+	var steps, counters Counters
+	x.eachCounter(func(t Term) { steps[t.Depth] = t.Steps })
+	tries := 1
+	for _, n := range steps {
+		if tries *= max(1, n); tries > maxTries {
+			return x.Range()
 		}
 	}
+	low, high = math.MaxInt, math.MinInt
+	for try := range tries {
+		for depth, n := range steps {
+			counters[depth], try = try%max(1, n), try/max(1, n)
+		}
+		at := x.At(&counters)
+		low, high = min(low, at), max(high, at)
+	}
+	return low, high
+}
+
+// eachCounter visits the terms that are counters, within dividends too.
+func (x Index) eachCounter(visit func(Term)) {
+	for _, t := range x.Terms {
+		if t.Dividend == nil {
+			visit(t)
+		} else {
+			t.Dividend.eachCounter(visit)
+		}
+	}
+}
+
+// Depths returns the depth of each counter that the index reads, as often as it does.
+func (x Index) Depths() (depths []int) {
+	x.eachCounter(func(t Term) { depths = append(depths, t.Depth) })
 	return depths
 }
 

@@ -191,7 +191,7 @@ func (s *scheduler) stage(n *graph.Node) stage {
 
 func (s *scheduler) phase(n *graph.Node) phase {
 	switch {
-	case n.Op == graph.State:
+	case n.Op == graph.State, n.Op == graph.Input && n.Table != graph.Labels: // The inputs are gone when the loss runs.
 		return forward
 	case n.Op == graph.Average, n.Varies&graph.Time != 0:
 		return loss

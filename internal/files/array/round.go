@@ -83,7 +83,7 @@ func mayBlur(a Array) []bool {
 }
 
 // Constant reports whether a deviation is no more than the noise of arithmetic in float64, for values of that mean.
-func Constant(mean, deviation float64) bool { return deviation <= 1e-11*math.Abs(mean) }
+func Constant(mean, deviation float64) bool { return deviation <= 1e-14*math.Abs(mean) }
 
 // Exact returns value i of an array with all the digits that it has kept.
 func Exact(a Array, i int) float64 {
