@@ -40,6 +40,20 @@ func Func(dim, workers int, newObjective func() (Objective, error)) (Evaluator, 
 // BatchFunc is [Func] for a function of so many samples. A search can then draw
 // minibatches, which an objective gets from [Trial.Samples], and can pass to [Workspace.BatchOutputs].
 func BatchFunc(dim, samples, workers int, newObjective func() (Objective, error)) (Evaluator, error) {
+	return newFunction(dim, samples, workers, func() (memberLoss, error) {
+		objective, err := newObjective()
+		params := memory.Aligned[float32](dim)
+		return func(ctx context.Context, p Population, trial Trial) (float64, error) {
+			p.Member(trial.Member, params)
+			return objective(ctx, params, trial)
+		}, err
+	})
+}
+
+// A memberLoss is a worker's objective with its buffer. It gives the loss of the trial's member.
+type memberLoss func(context.Context, Population, Trial) (float64, error)
+
+func newFunction(dim, samples, workers int, newObjective func() (memberLoss, error)) (Evaluator, error) {
 	if dim < 0 {
 		return nil, fmt.Errorf("a vector cannot have %d parameters", dim)
 	}
@@ -53,12 +67,11 @@ func BatchFunc(dim, samples, workers int, newObjective func() (Objective, error)
 	if err != nil {
 		return nil, err
 	}
-	f := &function{dim: dim, samples: samples, objectives: make([]Objective, size), buffers: make([][]float32, size)}
+	f := &function{dim: dim, samples: samples, objectives: make([]memberLoss, size)}
 	for i := range size {
 		if f.objectives[i], err = newObjective(); err != nil {
 			return nil, err
 		}
-		f.buffers[i] = memory.Aligned[float32](dim)
 	}
 	f.crew, f.cancel = crew.New(size), func() {}
 	f.crew.OnFailure = func() { f.cancel() }
@@ -68,8 +81,7 @@ func BatchFunc(dim, samples, workers int, newObjective func() (Objective, error)
 type function struct {
 	dim, samples int
 	crew         *crew.Crew
-	objectives   []Objective
-	buffers      [][]float32
+	objectives   []memberLoss
 
 	// The objectives' context is kept from call to call, since making one allocates.
 	parent, ctx context.Context
@@ -111,9 +123,8 @@ func (f *function) Evaluate(ctx context.Context, population Population, batch Ba
 }
 
 func (f *function) Do(worker, i int) (err error) {
-	f.population.Member(i, f.buffers[worker])
 	trial := Trial{Member: i, Seed: f.batch.Seed, Samples: f.batch.Samples}
-	if f.losses[i], err = f.objectives[worker](f.ctx, f.buffers[worker], trial); err != nil {
+	if f.losses[i], err = f.objectives[worker](f.ctx, f.population, trial); err != nil {
 		return fmt.Errorf("member %d: %w", i, err)
 	}
 	return f.parent.Err() // An objective may have cut its work short.

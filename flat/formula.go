@@ -1,10 +1,8 @@
 package flat
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/formula"
@@ -25,16 +23,6 @@ type Formula struct {
 	Act  Activation
 	Name string
 	From string
-}
-
-// A Param is a tensor of a [Formula], a [Simulator] or a [Loss].
-type Param struct {
-	Name  string
-	Shape Shape // empty for a single number
-
-	// Init is how [Model.Init] fills it. Zero means Glorot if it has two or more axes and no Value, and else Constant.
-	Init  Scheme
-	Value float64 // for Constant
 }
 
 func (l Formula) form() form {
@@ -80,31 +68,6 @@ func (m *Model) reserveOwn(name string, params []Param, given []string) (Node, e
 	own.Name = name
 	err = m.reserve(&own)
 	return own, err
-}
-
-func (p Param) resolve() (Param, error) {
-	if !formula.IsName(p.Name) || len(p.Name) > maxNameBytes {
-		return p, fmt.Errorf("a parameter is named %s; expected up to %d letters, digits and underscores that are not a word of Python", spelling.Quote(p.Name), maxNameBytes)
-	}
-	if p.Shape = append(Shape{}, p.Shape...); len(p.Shape) > 0 {
-		if err := p.Shape.check("the parameter " + p.Name); err != nil {
-			return p, err
-		}
-	}
-	switch p.Init = cmp.Or(p.Init, p.defaultInit()); {
-	case p.Init < He || p.Init > Constant || p.Init != Constant && p.Value != 0:
-		return p, fmt.Errorf("the parameter %s has Init %d and Value %v; expected He, Glorot or Normal, or else Constant with a Value", p.Name, p.Init, p.Value)
-	case !(math.Abs(p.Value) <= math.MaxFloat32):
-		return p, fmt.Errorf("the parameter %s starts at %v; expected a number in the range of float32", p.Name, p.Value)
-	}
-	return p, nil
-}
-
-func (p Param) defaultInit() Scheme {
-	if len(p.Shape) >= 2 && p.Value == 0 {
-		return Glorot
-	}
-	return Constant
 }
 
 func (l Formula) build(s site) (*graph.Node, error) {
@@ -164,17 +127,7 @@ func (s *layerScope) Names() []string {
 
 func (l Formula) initialize(n Node, params []float32, s sampler) {
 	for i, p := range l.Params {
-		switch t := n.Tensors[i]; p.Init {
-		case Constant:
-			fill(t, params, float32(p.Value))
-		case Normal:
-			s.normals(t, params, 1)
-		default:
-			if len(t.Shape) < 2 { // It counts as the weights of one output.
-				t.Shape = Shape{1, t.Shape.Size()}
-			}
-			s.with(p.Init).weights(t, params)
-		}
+		p.initialize(n.Tensors[i], params, s)
 	}
 }
 

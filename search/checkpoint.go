@@ -2,7 +2,6 @@ package search
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"slices"
 
@@ -20,10 +19,12 @@ type settings struct {
 	Ended   bool   `json:"ended,omitzero"`
 	Earlier bool   `json:"earlier,omitzero"`
 	Sites   int    `json:"sites,omitzero"`
+	Float64 bool   `json:"float64,omitzero"` // a frame follows the start and the bounds
 }
 
 func (s *Strategy) fields() []any {
-	return append([]any{&s.space.generation, &s.tally, &s.course, s.space.earlier}, s.method.fields()...)
+	own := []any{&s.space.generation, &s.tally, &s.course, &s.space.repeats, s.space.earlier}
+	return slices.Concat(own, s.space.record.fields(), s.method.fields())
 }
 
 // WriteCheckpoint writes what [Strategy.Save] puts in its file.
@@ -31,9 +32,9 @@ func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	c, start := s.Config(), s.space.start
 	head := settings{
 		Config: c, Lengths: [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)},
-		Label: s.Label, Ended: s.ended, Earlier: s.space.earlier != nil, Sites: s.method.sites(),
+		Label: s.Label, Ended: s.ended, Earlier: s.space.earlier != nil, Sites: s.method.sites(), Float64: s.space.frame != nil,
 	}
-	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.fields())...)
+	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.space.frame.fields(), s.fields())...)
 }
 
 // MarshalBinary returns a checkpoint: the settings, and all the state.
@@ -64,10 +65,14 @@ func read(data *io.SectionReader) (*Strategy, error) {
 	}
 	start := zeros[float32](n[0])
 	c.Lower, c.Upper, c.Frozen, c.Scale = zeros[float32](n[1]), zeros[float32](n[2]), zeros[bool](n[3]), zeros[float32](n[4])
-	if err := r.Read(start, c.Lower, c.Upper, c.Frozen, c.Scale); err != nil {
+	var f *frame
+	if head.Float64 {
+		f = emptyFrame(len(start))
+	}
+	if err := r.Read(append([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, f.fields()...)...); err != nil {
 		return nil, err
 	}
-	s, err := New(start, c)
+	s, err := newStrategy(start, c, f)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +81,8 @@ func read(data *io.SectionReader) (*Strategy, error) {
 		s.space.earlier = make([]float32, len(start))
 	}
 	s.method.setSites(head.Sites)
-	if r.Version == 1 {
-		err = s.readVersion1(r.Read)
+	if r.Version < checkpoint.Version {
+		err = s.readEarlier(r.Version, r.Read)
 	} else {
 		err = r.Read(s.fields()...)
 	}
@@ -91,19 +96,7 @@ func read(data *io.SectionReader) (*Strategy, error) {
 func (s *Strategy) countsAreSound() bool {
 	const most = 1 << 62 // so that adding to a count cannot overflow
 	t := s.tally
-	return 0 <= s.Generations() && s.Generations() <= t.Evals && t.Evals < most && t.Elapsed >= 0
-}
-
-// readVersion1 reads a state that has no course, and in which cmaes has eigenvectors.
-func (s *Strategy) readVersion1(read func(...any) error) error {
-	if err := read(&s.space.generation, &s.tally); err != nil {
-		return err
-	}
-	s.course.Reach = cmp.Or(s.Config().LearningRate, s.Config().Sigma) * float64(s.space.generation) / 2 // if its budget was spent
-	if s.Config().Algorithm == cmaESEntry.Name {
-		return s.askTell().askTeller.(*cmaES).readVersion1(read)
-	}
-	return read(s.method.fields()...)
+	return 0 <= s.Generations() && s.Generations() <= t.Evals && t.Evals < most && t.Elapsed >= 0 && s.space.repeats.isSound()
 }
 
 func zeros[T any](n int) []T {

@@ -16,20 +16,23 @@ type cma struct {
 	}
 }
 
-// reset starts afresh. boost multiplies the rates of the covariance.
+// reset starts afresh.
 func (c *cma) reset(dim, population int, sigma, boost float64) {
+	c.setRates(dim, population, boost)
+	c.sigmaPath, c.shapePath = resized(c.sigmaPath, dim), resized(c.shapePath, dim)
+	clear(c.sigmaPath)
+	clear(c.shapePath)
+	c.step.Sigma, c.step.Decay = sigma, 1
+}
+
+// setRates sets those for a population. boost multiplies the rates of the covariance.
+func (c *cma) setRates(dim, population int, boost float64) {
 	c.recombination, c.effective = logRanks(population)
 	n, mu := float64(dim), c.effective
 	c.n, c.cc, c.cs = n, (4+mu/n)/(n+4+2*mu/n), (mu+2)/(n+mu+3)
 	c.c1 = min(0.5, boost*2/((n+1.3)*(n+1.3)+mu))
 	c.cmu = min(1-c.c1, boost*2*(mu-1.75+1/mu)/((n+2)*(n+2)+mu))
 	c.ds = 1 + c.cs + 2*max(0, math.Sqrt((mu-1)/(n+1))-1)
-	if c.sigmaPath == nil {
-		c.sigmaPath, c.shapePath = make([]float64, dim), make([]float64, dim)
-	}
-	clear(c.sigmaPath)
-	clear(c.shapePath)
-	c.step.Sigma, c.step.Decay = sigma, 1
 }
 
 func (c *cma) fields() []any { return []any{c.sigmaPath, c.shapePath, &c.step} }
@@ -51,7 +54,7 @@ func (c *cma) adaptSigma(z []float64) (hurried bool) {
 	}
 	c.step.Decay *= (1 - c.cs) * (1 - c.cs)
 	expected := math.Sqrt(c.n) * (1 - 1/(4*c.n) + 1/(21*c.n*c.n))
-	c.step.Sigma = min(1e15, c.step.Sigma*math.Exp(min(1, c.cs/c.ds*(math.Sqrt(squares)/expected-1))))
+	c.step.Sigma = min(1e40, c.step.Sigma*math.Exp(min(1, c.cs/c.ds*(math.Sqrt(squares)/expected-1))))
 	return math.Sqrt(squares/(1-c.step.Decay)) >= (1.4+2/(c.n+1))*expected
 }
 

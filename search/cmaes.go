@@ -17,38 +17,42 @@ var cmaESEntry = entry{
 	defaults:     Config{Sigma: 0.3},
 	population:   usualPopulation,
 	leastMembers: 4,
-	vectors:      3,
-	perMember:    4,
+	batch:        AllSamples,
+	vectors:      20,
+	perMember:    6,
 	check:        checkCMAES,
 }
 
 // maxCovariance is the most free parameters for a full covariance, whose factoring takes cubic time.
 const maxCovariance = 2000
 
-const maxRestarts = 9
-
-// cmaES follows Hansen, "The CMA evolution strategy: a tutorial" (2016), with
-// the active update. When it has converged it restarts with twice the members:
-// Auger and Hansen, "A restart CMA evolution strategy with increasing population
-// size" (2005). It searches an unbounded space, folded into the bounds.
+// cmaES follows Hansen, "The CMA evolution strategy: a tutorial" (2016), with the active update. It also learns
+// each parameter's deviation at a faster rate, after Akimoto and Hansen, "Diagonal acceleration for covariance matrix
+// adaptation evolution strategies" (2020). restarts.go says what it does when a descent ends.
+//
+// Its coordinates are the free parameters' offsets from the start, in units of their first deviations.
+// The distribution lies in an unbounded space, which is folded into the bounds.
 type cmaES struct {
 	*space
 	cma, next  cma // next is an update in progress
 	covariance covariance
-	mean       []float64 // of the free parameters, as an offset from the start in units of their scales
-	counts     struct{ Restarts, Flat int64 }
+	folds      []fold
+	mean       []float64
 
-	// After a restart, each generation ends with the centre and the champion of
-	// earlier runs, so that the two are compared on one batch.
-	centre, champion, recommended []float32
+	descent     descent
+	descents    descents
+	champion    []float64 // the best member of all descents, within the bounds
+	recommended point
 
-	rows            *eval.Rows
-	size            int
-	noise           []float32 // by member, then free parameter
-	steps           []float64 // likewise
-	ranking         ranking
-	active, weights []float64 // utilities by rank, and by member
-	y, z            []float64
+	rows       eval.Rows
+	rows64     eval.Rows64 // in place of rows, in a frame
+	values     []float32   // the memory of rows
+	normals    []float32   // by member, then free parameter
+	steps      []float64   // likewise
+	ranking    ranking
+	active     []float64 // utilities by rank
+	weights    []float64 // by member
+	y, z, gain []float64
 }
 
 func checkCMAES(_ Config, _, free int) error {
@@ -61,152 +65,172 @@ func checkCMAES(_ Config, _, free int) error {
 func newCMAES(s *space) *cmaES {
 	n := len(s.free)
 	a := &cmaES{
-		space: s, covariance: newCovariance(n), mean: make([]float64, n),
-		centre: slices.Clone(s.start), champion: slices.Clone(s.start), recommended: slices.Clone(s.start),
-		y: make([]float64, n), z: make([]float64, n),
+		space: s, covariance: newCovariance(n), mean: make([]float64, n), champion: make([]float64, n), recommended: s.newPoint(),
+		y: make([]float64, n), z: make([]float64, n), gain: make([]float64, n),
+		descents: descents{Champion: math.NaN(), First: math.NaN(), Largest: int64(s.config.Population)},
 	}
-	a.begin()
+	for k, i := range s.free {
+		lower, upper := s.config.bounds(int(i))
+		a.folds = append(a.folds, newFold(a.coordinate(k, float64(lower)), a.coordinate(k, float64(upper)), 1))
+		a.mean[k] = a.folds[k].invert(0)
+	}
+	a.begin(s.config.Population)
 	return a
 }
 
-// begin starts a run, with the population that the number of restarts gives.
-func (s *cmaES) begin() {
-	n, c := len(s.free), &s.cma
-	s.size = s.config.Population << s.counts.Restarts
-	c.reset(n, s.size, s.config.Sigma, 1)
-	s.rows = eval.NewRows(s.size+2*min(1, int(s.counts.Restarts)), len(s.start), nil)
-	s.noise, s.steps, s.weights = make([]float32, s.size*n), make([]float64, s.size*n), make([]float64, s.size)
+// unit returns the first deviation of the k'th free parameter.
+func (s *cmaES) unit(k int) float64 { return s.config.Sigma * float64(s.scale[s.free[k]]) }
 
+func (s *cmaES) coordinate(k int, x float64) float64 {
+	return (x - float64(s.start[s.free[k]])) / s.unit(k)
+}
+
+// begin starts a descent from the mean, with a step size of 1.
+func (s *cmaES) begin(population int) {
+	s.descent = newDescent(population)
+	s.cma.reset(len(s.free), population, 1, 1)
+	s.resize()
+}
+
+// resize makes room for the descent's population, and for the champion beside it.
+func (s *cmaES) resize() {
+	n, size, c := len(s.free), s.size(), &s.cma
+	c.setRates(n, size, 1)
+	s.normals, s.steps, s.weights = resized(s.normals, size*n), resized(s.steps, size*n), resized(s.weights, size)
+	if s.frame != nil {
+		s.rows64 = eval.Rows64{Values: resized(s.rows64.Values, (size+1)*len(s.start)), Width: len(s.start)}
+	} else {
+		s.values = resized(s.values, (size+1)*len(s.start))
+	}
 	var worse []float64
-	s.active, worse = activeRanks(s.size)
+	s.active, worse = activeRanks(size)
 	sum := -floats.Sum(worse)
 	effective := sum * sum / floats.Dot(worse, worse)
 	floats.Scale(min(1+c.c1/c.cmu, 1+2*effective/(c.effective+2), (1-c.c1-c.cmu)/(c.n*c.cmu))/sum, worse)
 }
 
+func resized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
+
 func (s *cmaES) fields() []any {
-	return append(s.vectorFields(), s.covariance.fields()...)
-}
-
-func (s *cmaES) vectorFields() []any {
-	return append([]any{&s.counts, s.mean, s.centre, s.champion, s.recommended}, s.cma.fields()...)
-}
-
-func (s *cmaES) readVersion1(read func(...any) error) error {
-	if err := read(s.vectorFields()...); err != nil {
-		return err
-	}
-	return s.covariance.readVersion1(s.space, read)
+	own := []any{&s.descent, &s.descents, s.mean, s.champion, s.recommended.x, s.recommended.exact}
+	return slices.Concat(own, s.cma.fields(), s.covariance.fields())
 }
 
 func (s *cmaES) restore() bool {
-	if s.counts.Restarts == 0 {
-		return true
-	}
-	if !s.allows(s.counts.Restarts) {
+	if !s.allows(s.descent.Population) || !s.allows(s.descents.Largest) {
 		return false
 	}
-	saved := s.cma
-	s.cma = cma{}
-	s.begin()
-	s.cma.sigmaPath, s.cma.shapePath, s.cma.step = saved.sigmaPath, saved.shapePath, saved.step
+	s.resize()
 	return true
 }
 
-func (s *cmaES) allows(restarts int64) bool {
-	return restarts > 0 && restarts <= maxRestarts && s.config.Population<<restarts <= maxPopulation &&
-		64*int64(s.config.Population)<<restarts*int64(len(s.start)) <= maxStored
+// allows reports whether a population is one that the strategy can take.
+func (s *cmaES) allows(population int64) bool {
+	first := int64(s.config.Population)
+	return population == first || population > first && population <= maxPopulation && 64*population*int64(len(s.start)) <= maxStored
 }
 
-func (s *cmaES) members() int    { return s.rows.Len() }
-func (s *cmaES) best() []float32 { return s.recommended }
+func (s *cmaES) size() int        { return int(s.descent.Population) }
+func (s *cmaES) best() []float32  { return s.recommended.x }
+func (s *cmaES) exact() []float64 { return s.recommended.exact }
 
-func (s *cmaES) spread(k int) float64 {
-	return s.cma.step.Sigma * math.Sqrt(s.covariance.variance(k)) * float64(s.scale[s.free[k]])
+func (s *cmaES) members() int {
+	if s.retests() {
+		return s.size() + 1
+	}
+	return s.size()
 }
+
+func (s *cmaES) deviation(k int) float64 {
+	return s.cma.step.Sigma * math.Sqrt(s.covariance.variance(k))
+}
+func (s *cmaES) spread(k int) float64 { return s.deviation(k) * s.unit(k) }
 
 func (s *cmaES) ask() eval.Population {
-	s.share(s, s.size, s.size*len(s.free)*len(s.free)/8)
-	if s.counts.Restarts > 0 {
-		copy(s.rows.Row(s.size), s.centre)
-		copy(s.rows.Row(s.size+1), s.champion)
+	s.share(s, s.size(), s.size()*len(s.free)*len(s.free)/8)
+	if s.retests() {
+		s.place(s.row(s.size()), func(k int) float64 { return s.champion[k] })
 	}
-	return s.rows
+	if n := s.members() * len(s.start); s.frame != nil {
+		s.rows64.Values = s.rows64.Values[:n]
+		return &s.rows64
+	}
+	s.rows = *eval.NewRows(s.members(), len(s.start), s.values[:s.members()*len(s.start)])
+	return &s.rows
+}
+
+func (s *cmaES) row(member int) point {
+	from, to := member*len(s.start), (member+1)*len(s.start)
+	if s.frame != nil {
+		return point{exact: s.rows64.Values[from:to]}
+	}
+	return point{x: s.values[from:to]}
 }
 
 // Do draws one member.
 func (s *cmaES) Do(_, member int) error {
 	n := len(s.free)
-	z, y := s.noise[member*n:][:n], s.steps[member*n:][:n]
+	z, y := s.normals[member*n:][:n], s.steps[member*n:][:n]
 	s.set.Normal(z, s.seed(), uint32(member), 0)
 	for k, v := range z {
 		y[k] = float64(v)
 	}
 	s.covariance.colour(y)
-	s.place(s.rows.Row(member), y, s.cma.step.Sigma)
+	s.place(s.row(member), func(k int) float64 { return s.member(member, k) })
 	return nil
 }
 
-// place sets dst to the parameters at mean + sigma·y.
-func (s *cmaES) place(dst []float32, y []float64, sigma float64) {
-	copy(dst, s.start)
+// member returns a coordinate of a member of this generation, within the bounds.
+func (s *cmaES) member(member, k int) float64 {
+	return s.folds[k].apply(s.mean[k] + s.cma.step.Sigma*s.steps[member*len(s.free)+k])
+}
+
+func (s *cmaES) centre(k int) float64 { return s.folds[k].apply(s.mean[k]) }
+
+// place sets whichever parts dst has to the vector with those coordinates.
+func (s *cmaES) place(dst point, coordinate func(k int) float64) {
+	copy(dst.x, s.start)
 	for k, i := range s.free {
-		x := float64(s.start[i]) + float64(s.scale[i])*(s.mean[k]+sigma*y[k])
-		if s.lower != nil {
-			x = fold(x, float64(s.lower[i]), float64(s.upper[i]))
+		x := float64(s.start[i]) + s.unit(k)*coordinate(k)
+		if dst.x != nil {
+			dst.x[i] = float32(x)
 		}
-		dst[i] = float32(x)
-	}
-	s.clamp(dst)
-}
-
-// fold reflects x at the bounds until it lies between them.
-func fold(x, lower, upper float64) float64 {
-	if width := upper - lower; x < lower-width || x > upper+width {
-		x = lower + math.Remainder(x-lower, 2*width)
-	}
-	if x < lower {
-		return 2*lower - x
-	}
-	return min(x, 2*upper-x)
-}
-
-func (s *cmaES) tell(losses []float64, _ float64) {
-	if s.counts.Restarts > 0 {
-		if copy(s.recommended, s.champion); compareLosses(losses[s.size], losses[s.size+1]) < 0 {
-			copy(s.recommended, s.centre)
+		if dst.exact != nil {
+			dst.exact[i] = x
 		}
 	}
-	sound := !s.ranking.sort(losses[:s.size]) || s.update()
+	if dst.x != nil {
+		s.clamp(dst.x)
+	}
+}
+
+func (s *cmaES) tell(losses []float64, spent float64) {
+	differ := s.ranking.sort(losses[:s.size()])
+	leader := int(s.ranking.order[0])
+	sound := !differ || s.learn()
 	if s.cut {
 		return
 	}
-	s.place(s.centre, s.y, 0)
-	if s.counts.Restarts == 0 {
-		copy(s.recommended, s.centre)
+	if len(losses) > s.size() {
+		s.retest(losses[s.size()])
 	}
-
-	least, most := losses[s.ranking.order[0]], losses[s.ranking.order[s.size-1]]
-	if s.counts.Flat++; !(most-least <= 1e-9*math.Abs(least)) {
-		s.counts.Flat = 0
+	if s.crowns(losses[leader]) {
+		for k := range s.champion {
+			s.champion[k] = s.member(leader, k)
+		}
 	}
-	if sound && s.counts.Flat < int64(10+30*len(s.free)/s.size) && !collapsed(s.space, s, s.centre) {
-		return
+	if differ {
+		s.move()
+	} else if s.descent.Flat == s.descent.Age { // Nothing has made a difference yet.
+		s.cma.step.Sigma *= 4
 	}
-	if !s.allows(s.counts.Restarts + 1) {
-		s.cma.step.Sigma = 0 // which ends the search
-		return
-	}
-	copy(s.champion, s.recommended)
-	copy(s.centre, s.start)
-	clear(s.mean)
-	s.counts.Restarts, s.counts.Flat = s.counts.Restarts+1, 0
-	s.covariance.reset()
-	s.begin()
+	s.narrowToBounds()
+	s.descent.note(losses[leader], losses[s.ranking.order[s.size()/2]], losses[s.ranking.order[s.size()-1]], s.precision())
+	s.proceed(sound, spent)
 }
 
-// update learns from the ranking, and reports whether the covariance is still of use.
-func (s *cmaES) update() bool {
+// learn updates the covariance from the ranking, and prepares the rest for move. It reports whether the covariance is still of use.
+func (s *cmaES) learn() bool {
 	s.cma.copyTo(&s.next)
 	n, c := len(s.free), &s.next
 	s.ranking.weigh(s.weights, c.recombination)
@@ -214,24 +238,50 @@ func (s *cmaES) update() bool {
 	clear(s.z)
 	for member, w := range s.weights {
 		floats.AddScaled(s.y, w, s.steps[member*n:][:n])
-		for k, z := range s.noise[member*n:][:n] {
+		for k, z := range s.normals[member*n:][:n] {
 			s.z[k] += w * float64(z)
 		}
 	}
 	keep := c.adaptShape(s.y, c.adaptSigma(s.z)) - c.cmu*floats.Sum(s.active)
 
 	s.ranking.weigh(s.weights, s.active)
+	clear(s.gain)
 	for member, w := range s.weights {
+		normals, shrink := s.normals[member*n:][:n], 1.0
 		if w < 0 { // bounding each negative term keeps the matrix positive definite
-			_, squares := s.set.Norms(s.noise[member*n:][:n])
-			w *= c.n / (squares + 1e-30)
+			_, squares := s.set.Norms(normals)
+			shrink = c.n / (squares + 1e-30)
 		}
-		s.weights[member] = c.cmu * w
+		for k, z := range normals {
+			s.gain[k] += w * (shrink*float64(z)*float64(z) - 1)
+		}
+		s.weights[member] = c.cmu * w * shrink
 	}
-	sound := s.covariance.learn(s.space, update{keep, c.c1, c.shapePath, s.weights, s.steps}, 0.5/(c.n*(c.c1+c.cmu)))
-	if !s.cut {
-		floats.AddScaled(s.mean, s.cma.step.Sigma, s.y)
-		s.cma, s.next = s.next, s.cma
+	return s.covariance.learn(s.space, update{keep, c.c1, c.shapePath, s.weights, s.steps}, 0.5/(c.n*(c.c1+c.cmu)))
+}
+
+// move takes the step that learn has prepared, and changes each deviation by its gain. Where parameters
+// are correlated, that would spoil the covariance, so the rate falls with the correlation.
+func (s *cmaES) move() {
+	floats.AddScaled(s.mean, s.cma.step.Sigma, s.y)
+	s.cma, s.next = s.next, s.cma
+	c := &s.cma
+	rate := min(0.5, DD*(c.effective-1.75+1/c.effective)/(4*math.Pow(c.n+1, 0.75)+c.effective/2))
+	rate /= max(1, DD2*s.covariance.elongation()-DD2)
+	for k, gain := range s.gain {
+		s.gain[k] = math.Exp(rate / 2 * gain)
 	}
-	return sound
+	s.covariance.stretch(s.gain)
+}
+
+// narrowToBounds keeps each deviation under a third of its range. A wider one would only fold back on itself.
+func (s *cmaES) narrowToBounds() {
+	tooWide := false
+	for k, f := range s.folds {
+		s.gain[k] = min(1, (f.upper-f.lower)/3/s.deviation(k))
+		tooWide = tooWide || s.gain[k] < 1
+	}
+	if tooWide {
+		s.covariance.stretch(s.gain)
+	}
 }

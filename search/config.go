@@ -26,8 +26,8 @@ type Config struct {
 	// In a Config on its own, zero is a seed like any other.
 	Seed uint64 `json:"seed" group:"Compute" help:"The seed of all random numbers (default 1)."`
 
-	// Noiseless promises that a vector always has the same loss, so that de need
-	// not evaluate its parents again, and ga can trust its best member.
+	// Noiseless promises that a vector always has the same loss, so that de and cmaes
+	// need not evaluate any again, and ga can trust its best member.
 	Noiseless bool `json:"noiseless"`
 
 	// Matrices are for lowrank, which needs the model's [eval.Matrices].
@@ -49,7 +49,7 @@ func (c Config) Resolve(dim int) (Config, error) {
 func (c *Config) resolve(dim int) (entry, error) {
 	options := option.Of(c)
 	i, err := Algorithms().Select(c.Algorithm, "", options.Given().Names())
-	if err := cmp.Or(err, options.Check(), c.checkLengths(dim)); err != nil {
+	if err := cmp.Or(err, options.Check(), checkLengths(dim, len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale))); err != nil {
 		return entry{}, err
 	}
 	free, err := c.countFree(dim)
@@ -76,7 +76,7 @@ func (c *Config) resolve(dim int) (entry, error) {
 
 // checkSize refuses a population that is too small for the strategy, or too large for the memory.
 func (e entry) checkSize(population, dim int) error {
-	const shared = 8 // vectors of the space, and of a run
+	const shared = 9 // vectors of the space, and of a run
 	stored := e.perMember * float64(population) * float64(dim)
 	switch {
 	case population != 0 && population < e.leastMembers, population > maxPopulation:
@@ -93,10 +93,10 @@ func (c *Config) countFree(dim int) (free int, err error) {
 		lower, upper := c.bounds(i)
 		switch scale := at(c.Scale, i, 1); {
 		case !(scale > 0) || scale-scale != 0:
-			return 0, fmt.Errorf("parameter %d has the scale %g; expected a positive number", i, scale)
+			return 0, errScale(i, float64(scale))
 		case at(c.Frozen, i, false):
 		case !(lower <= upper) || lower > math.MaxFloat32 || upper < -math.MaxFloat32:
-			return 0, fmt.Errorf("parameter %d has the bounds [%g, %g], with no number between them", i, lower, upper)
+			return 0, errBounds(i, lower, upper)
 		case lower < upper:
 			free++
 		}
@@ -113,11 +113,12 @@ func (c *Config) bounds(i int) (lower, upper float32) {
 	return at(c.Lower, i, float32(math.Inf(-1))), at(c.Upper, i, float32(math.Inf(1)))
 }
 
-func (c *Config) checkLengths(dim int) error {
+// checkLengths takes those of Lower, Upper, Frozen and Scale.
+func checkLengths(dim int, lengths ...int) error {
 	if dim == 0 {
 		return errors.New("there are no parameters to search over")
 	}
-	for i, n := range []int{len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)} {
+	for i, n := range lengths {
 		if n != 0 && n != dim {
 			return fmt.Errorf("%s has %d values, but there are %d parameters", []string{"Lower", "Upper", "Frozen", "Scale"}[i], n, dim)
 		}

@@ -95,17 +95,13 @@ const blockColumns = 32
 
 // refactor replaces the factor with that of nextMatrix.
 func (c *covariance) refactor(s *space) bool {
-	largest := 0.0
-	for i := range c.n {
-		largest = max(largest, c.nextMatrix.row(i)[i])
-	}
 	for c.block = 0; c.block < c.n; c.block += blockColumns {
 		end := min(c.n, c.block+blockColumns)
 		for i := c.block; i < end; i++ {
 			c.solve(i, i)
 			row := c.nextFactor.row(i)
 			pivot := c.nextMatrix.row(i)[i] - floats.Dot(row[:i], row[:i])
-			if !(pivot > 1e-14*largest) {
+			if !(pivot > 1e-15*c.nextMatrix.row(i)[i]) {
 				return false
 			}
 			row[i] = math.Sqrt(pivot)
@@ -136,19 +132,22 @@ func (c *factorJob) Do(_, item int) error {
 	return nil
 }
 
-// readVersion1 reads a square matrix of which the upper half counts, and its eigendecomposition, which is dropped.
-func (c *covariance) readVersion1(s *space, read func(...any) error) error {
-	square := make([]float64, c.n*c.n)
-	if err := read(square); err != nil {
-		return err
+// stretch multiplies each deviation by its factor, and keeps the correlations.
+func (c *covariance) stretch(factors []float64) {
+	for i, factor := range factors {
+		floats.Scale(factor, c.factor.row(i))
+		floats.Scale(factor, c.matrix.row(i))
+		floats.Mul(c.matrix.row(i), factors[:i+1])
 	}
+}
+
+// elongation returns the largest ratio of a deviation to what is left of it when the parameters before it are given.
+// It is 1 if there are no correlations.
+func (c *covariance) elongation() float64 {
+	most := 1.0
 	for i := range c.n {
-		for j := range i + 1 {
-			c.nextMatrix.row(i)[j] = square[j*c.n+i]
-		}
+		left := c.factor.row(i)[i]
+		most = max(most, c.variance(i)/(left*left))
 	}
-	if c.refactor(s) { // Else the search was about to restart, and goes on with the identity.
-		copy(c.matrix, c.nextMatrix)
-	}
-	return read(square, make([]float64, c.n), new(int64))
+	return math.Sqrt(most)
 }

@@ -111,11 +111,11 @@ func (s *de) judge(losses []float64) {
 		if s.won[i] = loss-loss == 0 && order <= 0; s.won[i] && order == 0 {
 			if largest < 0 {
 				for p := range s.count {
-					largest = max(largest, s.space.size(s.parent(p)))
+					largest = max(largest, s.extent(s.parent(p)))
 				}
 			}
 			s.member(i, s.trial)
-			s.won[i] = s.space.size(s.trial) <= largest
+			s.won[i] = s.extent(s.trial) <= largest
 		}
 		if s.next[i] = s.losses[i]; s.won[i] {
 			s.next[i] = loss

@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"slices"
 
 	"github.com/nograd-go/nograd/eval"
 )
@@ -26,6 +25,14 @@ type algorithm interface {
 	// It is zero if steps can grow by themselves, so that nothing limits the distance.
 	travelled() float64
 
+	// exact returns the values that best rounds, or nil if it has no more digits.
+	exact() []float64
+
+	// reserve returns a vector that the final evaluations should compare with best, or nil.
+	reserve() []float32
+
+	standing() standing
+
 	// restore derives the rest of the state once the fields have been read. It reports false if they are damaged.
 	restore() bool
 
@@ -34,7 +41,21 @@ type algorithm interface {
 	setSites(n int)
 }
 
+// A standing is what a strategy that restarts knows of its best vector.
+type standing int
+
+const (
+	unknown    standing = iota
+	descending          // the descent that found it had not ended
+	foundOnce           // other descents ended at other losses
+	settled
+	confirmed // so many descents have found it that the search is over
+)
+
 func (*space) travelled() float64 { return 0 }
+func (*space) exact() []float64   { return nil }
+func (*space) reserve() []float32 { return nil }
+func (*space) standing() standing { return unknown }
 func (*space) restore() bool      { return true }
 func (*space) sites() int         { return 0 }
 func (*space) setSites(int)       {}
@@ -72,6 +93,7 @@ type askTell struct {
 	asked     eval.Population // nil until the next generation has been asked for
 	evaluator eval.Evaluator
 	losses    []float64
+	average   *averager // nil unless the strategy needs its ranks to be reliable
 }
 
 // askAndTell turns the constructor of an askTeller into that of its method.
@@ -79,14 +101,25 @@ func askAndTell[A askTeller](construct func(*space) A) func(*space) method {
 	return func(s *space) method { return &askTell{askTeller: construct(s), space: s} }
 }
 
+// askRepeatedly is askAndTell for a strategy whose step size wanders if noise decides the ranks.
+func askRepeatedly[A askTeller](construct func(*space) A) func(*space) method {
+	return func(s *space) method {
+		return &askTell{askTeller: construct(s), space: s, average: &averager{space: s}}
+	}
+}
+
 func (m *askTell) attach(e eval.Evaluator) error {
 	m.evaluator = e
 	return nil
 }
 
-func (m *askTell) detach()         { m.evaluator = nil }
-func (m *askTell) work() int       { return m.members() }
-func (m *askTell) collapsed() bool { return collapsed(m.space, m, m.best()) }
+func (m *askTell) members() int { return m.askTeller.members() * m.average.rounds() }
+
+func (m *askTell) detach()   { m.evaluator = nil }
+func (m *askTell) work() int { return m.members() }
+
+// collapsed is false for a strategy that restarts by itself.
+func (m *askTell) collapsed() bool { return m.standing() == unknown && collapsed(m.space, m, m.best()) }
 
 // ask returns the same population until tell, or nil if it was cut short.
 func (m *askTell) ask() eval.Population {
@@ -99,6 +132,7 @@ func (m *askTell) ask() eval.Population {
 }
 
 func (m *askTell) tell(losses []float64, spent float64) {
+	m.space.record.consider(m.asked, losses)
 	m.askTeller.tell(losses, spent)
 	if !m.space.cut {
 		m.asked = nil
@@ -110,10 +144,12 @@ func (m *askTell) step(ctx context.Context, batch eval.Batch, spent float64) ([]
 	if population == nil {
 		return nil, nil
 	}
-	m.losses = slices.Grow(m.losses[:0], population.Len())[:population.Len()]
-	if err := m.evaluator.Evaluate(ctx, population, batch, m.losses); err != nil {
+	m.losses = resized(m.losses, population.Len())
+	if err := m.average.evaluate(ctx, m.evaluator, population, batch, m.losses); err != nil {
 		return nil, err
 	}
-	m.tell(m.losses, spent)
+	if m.tell(m.losses, spent); !m.space.cut {
+		m.average.adapt(spent)
+	}
 	return m.losses, nil
 }

@@ -25,9 +25,10 @@ var nodesEntry = entry{
 type nodes struct {
 	*space
 	adam
-	mean  []float32
-	steps []float32 // the estimator's; nil before the first Run
-	gain  float32   // brings slopes into the range in which Adam can square them; zero until there are some
+	mean   []float32
+	centre *eval.Rows // the mean again
+	steps  []float32  // the estimator's; nil before the first Run
+	gain   float32    // brings slopes into the range in which Adam can square them; zero until there are some
 
 	estimator eval.Estimator // which Run lends
 	slope     []float32
@@ -36,7 +37,8 @@ type nodes struct {
 
 func newNodes(s *space) method {
 	n := len(s.start)
-	return &nodes{space: s, mean: slices.Clone(s.start), adam: newAdam(n), slope: make([]float32, n)}
+	mean := slices.Clone(s.start)
+	return &nodes{space: s, mean: mean, centre: eval.NewRows(1, n, mean), adam: newAdam(n), slope: make([]float32, n)}
 }
 
 func (s *nodes) members() int       { return s.estimator.Passes() }
@@ -86,6 +88,7 @@ func (s *nodes) step(ctx context.Context, batch eval.Batch, spent float64) (_ []
 	if s.loss[0], err = s.estimator.Estimate(ctx, probe, s.slope); err != nil {
 		return nil, err
 	}
+	s.record.consider(s.centre, s.loss[:])
 	if !s.set.HasNaN(s.slope) {
 		s.descend(spent)
 	}

@@ -25,7 +25,7 @@ type Options struct {
 	Evals int64
 
 	// Batch is the number of samples drawn afresh for each generation, or
-	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more, or 128 for nodes.
+	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more, but 128 for nodes and all for cmaes.
 	// It does nothing for an evaluator without samples: a function that takes
 	// minibatches needs eval.BatchFunc, not eval.Func.
 	Batch int
@@ -67,7 +67,10 @@ func (o Options) BatchSize(c Config, samples int) int {
 		return samples
 	}
 	i := slices.IndexFunc(strategies, func(e entry) bool { return e.Name == c.Algorithm })
-	return cmp.Or(strategies[max(0, i)].batch, defaultBatch)
+	if own := cmp.Or(strategies[max(0, i)].batch, defaultBatch); own != AllSamples {
+		return own
+	}
+	return samples
 }
 
 // Check returns why [Run] would refuse these options for a new strategy whose first generation takes so many evaluations.
@@ -110,6 +113,8 @@ const (
 	ReachedLoss Reason = "stop-loss"  // see [Options.StopLoss]
 	Stagnated   Reason = "stagnation" // see [Options.Patience]
 	Collapsed   Reason = "collapse"   // members differ by no more than rounding
+	Converged   Reason = "converged"  // restart after restart has ended at the same loss
+	Unbounded   Reason = "unbounded"  // a member's loss is minus infinity
 	Diverged    Reason = "diverged"   // the vector has run away, or its loss has
 	OnlyNaN     Reason = "nan"        // no member has had a finite loss for 20 generations
 )
@@ -118,7 +123,8 @@ const barrenGenerations = 20
 
 // Result is the outcome of a search.
 type Result struct {
-	Best               []float32 // the strategy's recommendation, or the start if that is better
+	Best               []float32 // the best of the strategy's recommendation, the start and, unless the loss is noisy, all members
+	Best64             []float64 // the same with all its digits, after [New64]
 	Loss               float64   // of Best, on all the data
 	Evals, Generations int64
 	Elapsed            time.Duration
@@ -136,4 +142,8 @@ type Result struct {
 
 	// Tethered says that the vector went about as far as the learning rate and the budget allow, so a better one may lie farther.
 	Tethered bool
+
+	// These are of cmaes. Unconverged says that the search stopped while it was still improving on Best.
+	// Unconfirmed says that other restarts ended at other losses, and none at this one.
+	Unconverged, Unconfirmed bool
 }

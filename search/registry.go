@@ -15,6 +15,7 @@ var strategies = []entry{
 	sepCMAESEntry,
 	deEntry,
 	gaEntry,
+	portfolioEntry,
 	lowRankEntry,
 	nodesEntry,
 }

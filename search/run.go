@@ -15,8 +15,8 @@ import (
 	"github.com/nograd-go/nograd/search/internal/driver"
 )
 
-// Run searches until there is a [Reason] to stop. It then compares the recommendation
-// with the start, and with the result of an earlier Run, and returns the best. If it fails in mid-run, as when ctx is
+// Run searches until there is a [Reason] to stop. It then compares the recommendation with the start, with the best
+// member, and with the result of an earlier Run, and returns the best. If it fails in mid-run, as when ctx is
 // cancelled, it still returns the recommendation so far, with a NaN loss.
 func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, options Options) (Result, error) {
 	r, err := newRunner(ctx, evaluator, strategy, options)
@@ -27,7 +27,7 @@ func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, opti
 
 	err = driver.Loop{Elapsed: &strategy.tally.Elapsed, Limit: options.Time, Interval: options.CheckpointEvery}.Run(ctx, r)
 	result := Result{
-		Best: slices.Clone(strategy.Best()), Loss: math.NaN(), StartLoss: math.NaN(),
+		Best: slices.Clone(strategy.Best()), Best64: strategy.Best64(), Loss: math.NaN(), StartLoss: math.NaN(),
 		Evals: strategy.Evals(), Generations: strategy.Generations(), Elapsed: strategy.tally.Elapsed,
 	}
 	if err == nil {
@@ -45,9 +45,10 @@ type runner struct {
 	seed      uint64
 	sampler   *dataset.Sampler
 	batch     eval.Batch
-	meanLoss  float64 // of the generation that the latest step made
-	madeOne   bool    // whether that step made one
-	best      *eval.Rows
+	meanLoss  float64         // of the generation that the latest step made
+	madeOne   bool            // whether that step made one
+	judged    point           // a copy of the vector that is being judged
+	asJudged  eval.Population // the same
 	bestLoss  [1]float64
 	limits    limits
 }
@@ -66,9 +67,12 @@ func newRunner(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy
 		return nil, errors.New("the strategy is configured as noiseless, but minibatches are noisy")
 	}
 	r := &runner{
-		Options: o, Strategy: strategy, evaluator: evaluator, seed: seed.Derive(strategy.Config().Seed, math.MaxUint64),
-		best: eval.NewRows(1, evaluator.Dim(), nil),
+		Options: o, Strategy: strategy, evaluator: strategy.space.frame.around(evaluator),
+		seed: seed.Derive(strategy.Config().Seed, math.MaxUint64), judged: strategy.space.newPoint(),
 	}
+	r.Judge, r.asJudged = r.space.frame.around(o.Judge), r.judged.asPopulation()
+	r.space.minibatched = batch < samples
+	r.space.record.off = r.space.minibatched || r.noisy()
 	if err := r.attach(ctx); err != nil {
 		r.detach()
 		return nil, err
@@ -148,10 +152,14 @@ func (r *runner) reason() Reason {
 		return ReachedLoss
 	case r.Patience > 0 && t.Checked-t.Improved >= r.Patience:
 		return Stagnated
-	case t.Barren >= barrenGenerations:
+	case math.IsInf(r.space.record.loss, -1):
+		return Unbounded
+	case t.Barren >= barrenGenerations && r.method.standing() == unknown:
 		return OnlyNaN
 	case r.ranAway():
 		return Diverged
+	case r.method.standing() == confirmed:
+		return Converged
 	case r.method.collapsed():
 		return Collapsed
 	case !r.timed() && t.Evals+int64(r.method.members()) > r.Options.Evals:
@@ -209,12 +217,16 @@ func (r *runner) checkIsDue() bool {
 }
 
 func (r *runner) check(ctx context.Context) error {
-	if err := r.evaluateBest(ctx); err != nil {
+	best := r.recommendation()
+	if record := r.space.record; r.StopLoss != nil && record.isSet() && record.loss <= *r.StopLoss && r.tally.Least == record.loss {
+		best = record.point
+	}
+	if err := r.evaluateOne(ctx, best); err != nil {
 		return err
 	}
 	t := &r.tally
-	if r.StopLoss != nil && r.bestLoss[0] <= *r.StopLoss && r.noisy() { // One seed may have been lucky.
-		scores, err := r.judge(ctx, r.Best())
+	if r.StopLoss != nil && r.bestLoss[0] <= *r.StopLoss { // One seed may have been lucky.
+		scores, err := r.judge(ctx, best)
 		if err != nil {
 			return err
 		}
@@ -226,10 +238,10 @@ func (r *runner) check(ctx context.Context) error {
 	return nil
 }
 
-// evaluateBest always has the same seed, so that a noisy objective's losses can be compared.
-func (r *runner) evaluateBest(ctx context.Context) error {
-	copy(r.best.Row(0), r.Best())
-	return r.evaluator.Evaluate(ctx, r.best, eval.Batch{Seed: r.seed}, r.bestLoss[:])
+// evaluateOne always has the same seed, so that a noisy objective's losses can be compared.
+func (r *runner) evaluateOne(ctx context.Context, p point) error {
+	r.judged.set(p)
+	return r.evaluator.Evaluate(ctx, r.asJudged, eval.Batch{Seed: r.seed}, r.bestLoss[:])
 }
 
 // summarize returns the mean and the least of the finite losses, or NaN if there are none.

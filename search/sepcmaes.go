@@ -11,7 +11,7 @@ import (
 
 var sepCMAESEntry = entry{
 	Method:       registry.Method{Name: "sep-cmaes"},
-	new:          askAndTell(newSepCMAES),
+	new:          askRepeatedly(newSepCMAES),
 	defaults:     Config{Sigma: 0.03},
 	population:   separablePopulation,
 	leastMembers: 4,

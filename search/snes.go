@@ -8,7 +8,7 @@ import (
 
 var snesEntry = entry{
 	Method:       registry.Method{Name: "snes", Options: []string{"LearningRate"}},
-	new:          askAndTell(newSNES),
+	new:          askRepeatedly(newSNES),
 	defaults:     Config{Sigma: 0.03, LearningRate: 1},
 	population:   separablePopulation,
 	leastMembers: 2,

@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -21,8 +20,11 @@ type space struct {
 	lower, upper []float32 // both nil, or neither
 	free         []int32   // the parameters that are not frozen
 	runs         []run     // of those
+	frame        *frame    // nil unless the parameters are float64; all the above are then in its coordinates
+	record       *record
 
 	generation int64
+	repeats    repeats
 	set        *kernel.Set
 
 	// Run lends these; else they are nil. Cut says that ctx has cut some work short.
@@ -30,6 +32,8 @@ type space struct {
 	workers int
 	ctx     context.Context
 	cut     bool
+
+	minibatched bool
 }
 
 // span is the most parameters in one item of work.
@@ -38,10 +42,10 @@ const span = 512
 // A run is at most a span of neighbouring parameters.
 type run struct{ from, to int }
 
-func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
+func newSpace(start []float32, c Config, f *frame, set *kernel.Set) (*space, error) {
 	c.Lower, c.Upper, c.Frozen, c.Scale = slices.Clone(c.Lower), slices.Clone(c.Upper), slices.Clone(c.Frozen), slices.Clone(c.Scale)
 	c.Matrices = slices.Clone(c.Matrices)
-	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), free: make([]int32, 0, len(start)), set: set}
+	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), free: make([]int32, 0, len(start)), frame: f, set: set}
 	if c.LearningRate != 0 {
 		s.stride = make([]float32, len(start))
 	}
@@ -54,7 +58,7 @@ func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
 			lower, upper = x, x
 		}
 		if x-x != 0 {
-			return nil, fmt.Errorf("parameter %d of the starting vector is %g; expected a finite number", i, x)
+			return nil, errStart(i, float64(x))
 		}
 		if s.lower != nil {
 			s.lower[i], s.upper[i], s.start[i] = lower, upper, min(upper, max(lower, x))
@@ -76,6 +80,7 @@ func newSpace(start []float32, c Config, set *kernel.Set) (*space, error) {
 	if len(s.free) == 0 {
 		return nil, errAllFrozen
 	}
+	s.record = newRecord(s)
 	return s, nil
 }
 
@@ -98,10 +103,11 @@ func (s *space) clamp(x []float32) {
 
 // widest returns the largest useful noise for a parameter. It is finite, so that members are.
 func (s *space) widest(i int32) float32 {
+	most := min(1e32, 1e15*max(1, float32(s.config.Sigma))*s.scale[i])
 	if s.lower == nil {
-		return 1e15
+		return most
 	}
-	return min(1e15, (s.upper[i]-s.lower[i])/2)
+	return min(most, (s.upper[i]-s.lower[i])/2)
 }
 
 // share does the items of a job, on all workers if it has enough values to repay
@@ -133,4 +139,13 @@ func (s *space) farthest(x, units []float32) (distance float64) {
 		distance = max(distance, math.Abs(float64((x[i]-s.start[i])/units[i])))
 	}
 	return distance
+}
+
+// extent returns the squared length of the free parameters, each in units of its scale.
+func (s *space) extent(x []float32) (squares float64) {
+	for _, i := range s.free {
+		scaled := (float64(x[i]) - s.zero(i)) / float64(s.scale[i])
+		squares += scaled * scaled
+	}
+	return squares
 }

@@ -22,6 +22,10 @@ type Strategy struct {
 	course course
 
 	ended bool // a Run came to its end with this recommendation
+
+	// In a frame, these are what Ask and Best have returned.
+	asked framed
+	shown []float32
 }
 
 // tally is the counts that a run needs in order to go on.
@@ -43,7 +47,9 @@ type course struct {
 }
 
 // New returns a strategy that starts from a copy of start, moved into the bounds.
-func New(start []float32, c Config) (*Strategy, error) {
+func New(start []float32, c Config) (*Strategy, error) { return newStrategy(start, c, nil) }
+
+func newStrategy(start []float32, c Config, f *frame) (*Strategy, error) {
 	set, err := kernel.Chosen()
 	if err != nil {
 		return nil, err
@@ -53,7 +59,7 @@ func New(start []float32, c Config) (*Strategy, error) {
 		return nil, err
 	}
 	s := &Strategy{tally: tally{Record: math.Inf(1)}, course: course{First: math.NaN()}}
-	if s.space, err = newSpace(start, c, set); err != nil {
+	if s.space, err = newSpace(start, c, f, set); err != nil {
 		return nil, err
 	}
 	s.method = e.new(s.space)
@@ -66,7 +72,14 @@ func New(start []float32, c Config) (*Strategy, error) {
 // Ask returns the next generation, which is valid until Tell. Its size may
 // differ from the configured one, as when de evaluates its parents again.
 // Ask and Tell panic for nodes, which learns from more than losses, and so needs [Run].
-func (s *Strategy) Ask() eval.Population { return s.askTell().ask() }
+// After [New64] it is an [eval.Population64].
+func (s *Strategy) Ask() eval.Population {
+	if s.space.frame == nil {
+		return s.askTell().ask()
+	}
+	s.asked = framed{s.askTell().ask(), s.space.frame}
+	return &s.asked
+}
 
 func (s *Strategy) askTell() *askTell {
 	m, ok := s.method.(*askTell)
@@ -96,20 +109,47 @@ func (s *Strategy) count(evals int, spent float64) {
 }
 
 // Best returns the vector that the strategy recommends. It is valid until Tell, and must not be changed.
-func (s *Strategy) Best() []float32 { return s.method.best() }
+func (s *Strategy) Best() []float32 {
+	if s.space.frame == nil {
+		return s.method.best()
+	}
+	s.shown = resized(s.shown, len(s.space.start))
+	for i := range s.shown {
+		s.shown[i] = float32(s.space.parameter(s.recommendation(), i))
+	}
+	return s.shown
+}
+
+// Best64 returns a copy of the recommended vector with all its digits, or nil unless the strategy is from [New64].
+func (s *Strategy) Best64() []float64 { return s.parameters64(s.recommendation()) }
+
+func (s *Strategy) recommendation() point { return point{s.method.best(), s.method.exact()} }
+
+// parameters64 returns nil if there is no frame.
+func (s *Strategy) parameters64(p point) (values []float64) {
+	for i := 0; s.space.frame != nil && i < len(p.x); i++ {
+		values = append(values, s.space.parameter(p, i))
+	}
+	return values
+}
 
 // Sigma returns the typical deviation of members in one parameter.
 func (s *Strategy) Sigma() float64 {
 	const most = 256 // parameters to look at
 	n, sum := min(most, len(s.space.free)), 0.0
 	for i := range n {
-		spread := s.method.spread(i * len(s.space.free) / n)
+		k := i * len(s.space.free) / n
+		spread := s.method.spread(k)
+		if f := s.space.frame; f != nil {
+			spread *= f.unit[s.space.free[k]]
+		}
 		sum += spread * spread
 	}
 	return math.Sqrt(sum / float64(n))
 }
 
 // Config returns the settings, with defaults filled in. Its slices must not be changed.
+// After [New64] its bounds are distances from the start, in units of the scale.
 func (s *Strategy) Config() Config { return s.space.config }
 
 // Evals returns the number of evaluations so far.

@@ -27,57 +27,83 @@ type limits struct{ far, most float64 }
 
 func newLimits(s *space) limits {
 	usual := s.size(s.start) + s.config.Sigma*s.size(s.scale)
-	return limits{1e6 * usual, min(1e30, max(1e18, 1e6*usual))}
+	return limits{1e6 * usual, min(1e37, max(1e18, 1e12*usual))}
 }
 
 func (r *runner) ranAway() bool {
 	const lostGenerations = 20
-	size := r.space.size(r.Best())
-	return r.Generations() > 0 && !(size <= r.limits.most) || size > r.limits.far && r.course.Lost >= lostGenerations
+	size := r.space.size(r.method.best())
+	return r.Generations() > 0 && !(size <= r.limits.most) ||
+		size > r.limits.far && r.course.Lost >= lostGenerations && r.method.standing() == unknown
 }
 
 // remember keeps an earlier Run's recommendation before the search goes on, unless it has a better one.
 func (r *runner) remember(ctx context.Context) error {
 	if r.space.earlier != nil {
-		scores, err := r.judge(ctx, r.space.earlier, r.Best())
+		scores, err := r.judge(ctx, point{x: r.space.earlier}, r.recommendation())
 		if err != nil || scores[0].beats(scores[1]) {
 			r.ended = err != nil
 			return err
 		}
 	}
-	r.space.earlier, r.ended = append(r.space.earlier[:0], r.Best()...), false
+	r.space.earlier, r.ended = append(r.space.earlier[:0], r.method.best()...), false
 	return nil
 }
 
-// conclude fills in the losses and the reason, and falls back on the start or an earlier result if that is better.
+// conclude fills in the result: the best of the recommendation and its rivals, and the reason.
 func (r *runner) conclude(ctx context.Context, result *Result, reason Reason) error {
-	rivals := [][]float32{result.Best, r.space.start}
-	if r.space.earlier != nil {
-		rivals = append(rivals, r.space.earlier)
-	}
-	scores, err := r.judge(ctx, rivals...)
+	best := r.recommendation()
+	scores, err := r.judge(ctx, best, point{x: r.space.start})
 	if err != nil {
 		return err
 	}
-	best, start := scores[0], scores[1]
-	infinite := slices.ContainsFunc(result.Best, func(x float32) bool { return x-x != 0 })
-	// The first members' loss gives the scale, where the start's is near zero.
-	if scale := max(math.Abs(start.loss), math.Abs(r.course.First)); infinite || scale > 0 && !(best.loss <= start.loss+1000*scale) && reason != OnlyNaN {
+	least, start := scores[0], scores[1]
+	if slices.ContainsFunc(best.x, func(x float32) bool { return x-x != 0 }) {
+		least.loss, reason = math.NaN(), Diverged
+	}
+	// challenge makes a rival the best if it is better, and reports whether it was.
+	challenge := func(rival point) bool {
+		if err != nil || rival.x == nil {
+			return false
+		}
+		if scores, err = r.judge(ctx, rival); err != nil || !scores[0].beats(least) {
+			return false
+		}
+		best, least = rival, scores[0]
+		return true
+	}
+	challenge(point{x: r.method.reserve()})
+	if r.method.standing() == unknown && r.isFarAbove(least, start) && reason != OnlyNaN && reason != Unbounded {
 		reason = Diverged
 	}
-	if result.KeptStart = start.beats(best) || infinite; result.KeptStart {
-		best = start
-		copy(result.Best, r.space.start)
+	if record := r.space.record; record.isSet() && least.trials == 1 && start.trials == 1 {
+		challenge(record.point)
 	}
-	if result.KeptEarlier = r.space.earlier != nil && scores[2].beats(best); result.KeptEarlier {
-		best, result.KeptStart = scores[2], false
-		copy(result.Best, r.space.earlier)
+	if result.KeptStart = start.beats(least); result.KeptStart {
+		best, least = point{x: r.space.start}, start
 	}
-	if !result.KeptStart && !result.KeptEarlier {
-		result.Tethered = reason != ReachedLoss && r.method.travelled() > 0.7*r.course.Reach
+	if result.KeptEarlier = challenge(point{x: r.space.earlier}); result.KeptEarlier {
+		result.KeptStart = false
 	}
-	result.Loss, result.Trials, result.StandardError, result.StartLoss, result.Reason = best.loss, best.trials, best.standardError, start.loss, reason
+	if err != nil {
+		return err
+	}
+	for i := range result.Best {
+		result.Best[i] = float32(r.space.parameter(best, i))
+	}
+	result.Best64, result.Reason, result.StartLoss = r.parameters64(best), reason, start.loss
+	result.Loss, result.Trials, result.StandardError = least.loss, least.trials, least.standardError
+	if !result.KeptStart && !result.KeptEarlier && reason != ReachedLoss {
+		result.Tethered = r.method.travelled() > 0.7*r.course.Reach
+		result.Unconverged, result.Unconfirmed = r.method.standing() == descending, r.method.standing() == foundOnce
+	}
 	return nil
+}
+
+// isFarAbove reports whether a loss is far worse than the start's. The first members' loss gives the scale, where the start's is near zero.
+func (r *runner) isFarAbove(s, start score) bool {
+	scale := max(math.Abs(start.loss), math.Abs(r.course.First))
+	return scale > 0 && !(s.loss <= start.loss+1000*scale)
 }
 
 // A score is a vector's loss on all the data, as a mean of some trials.
@@ -88,15 +114,17 @@ type score struct {
 
 func (s score) beats(other score) bool { return compareLosses(s.loss, other.loss) < 0 }
 
-func (r *runner) noisy() bool {
-	says, ok := r.evaluator.(interface{ Noisy() bool })
+func (r *runner) noisy() bool { return isNoisy(r.evaluator) }
+
+func isNoisy(e eval.Evaluator) bool {
+	says, ok := e.(interface{ Noisy() bool })
 	return ok && says.Noisy()
 }
 
-// judge gives all vectors the same luck. An evaluator that says that it is noisy gets a
+// judge gives all vectors the same random numbers. An evaluator that says that it is noisy gets a
 // seed for each 100 evaluations of the search, up to 100, or for 1,000 samples if that is more. So does
 // a function with no data, unless two seeds agree.
-func (r *runner) judge(ctx context.Context, vectors ...[]float32) (scores []score, err error) {
+func (r *runner) judge(ctx context.Context, vectors ...point) (scores []score, err error) {
 	judge, trials := cmp.Or(r.Judge, r.evaluator), 1
 	noisy := r.noisy()
 	if noisy || judge.Samples() == 0 && !r.Config().Noiseless {
@@ -106,14 +134,14 @@ func (r *runner) judge(ctx context.Context, vectors ...[]float32) (scores []scor
 		trials = max(trials, 1000/max(1, judge.Samples()))
 	}
 	for _, vector := range vectors {
-		copy(r.best.Row(0), vector)
+		r.judged.set(vector)
 		losses := make([]float64, 0, trials)
 		for i := 0; i < trials && (noisy || i != 2 || compareLosses(losses[0], losses[1]) != 0); i++ {
 			batch := eval.Batch{Seed: r.seed}
 			if losses = losses[:i+1]; i > 0 {
 				batch.Seed = seed.Derive(r.seed, math.MaxUint64-uint64(i))
 			}
-			if err := judge.Evaluate(ctx, r.best, batch, losses[i:]); err != nil {
+			if err := judge.Evaluate(ctx, r.asJudged, batch, losses[i:]); err != nil {
 				return nil, err
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/nograd-go/nograd/internal/files/array"
-	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run/internal/folder"
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
@@ -53,6 +52,9 @@ func (f *Folder) Kind() Kind { return f.header.Kind }
 
 // Function reports whether the run's task was a function, and of how many parameters.
 func (f *Folder) Function() (dim int, ok bool) { return f.header.Function.Dim, f.header.IsFunction() }
+
+// Float64 reports whether the run's vectors are float64.
+func (f *Folder) Float64() bool { return f.header.Float64 }
 
 // Preparation returns how the run prepared its data, for a Source's Like. It must not be changed.
 func (f *Folder) Preparation() Preparation { return f.header.Preparation }
@@ -103,7 +105,7 @@ func (f *Folder) Doubt() error {
 	switch err := f.dir.LoadJSON(folder.SummaryFile, &s); {
 	case err != nil:
 		return fmt.Errorf("%s: its run is still going, or was killed, so the result may be out of date", f.dir)
-	case s.Reason == Interrupted, s.Reason == Failed, s.Reason == search.Diverged, s.Reason == search.OnlyNaN:
+	case s.Reason == Interrupted, s.Reason == Failed, isDeadEnd(s.Reason):
 		return fmt.Errorf("%s: its run did not come to a good end; the reason is %q", f.dir, s.Reason)
 	case len(s.Doubts) > 0:
 		return fmt.Errorf("%s: %w", f.dir, s.Doubts[0].Err())

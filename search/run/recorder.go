@@ -7,6 +7,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/internal/files/floats"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run/internal/folder"
 )
@@ -47,13 +48,13 @@ type recorder struct {
 
 // newRecorder goes on after so many evaluations.
 func newRecorder(run *Run, e *Evaluators, done int64) (*recorder, error) {
-	h, err := run.store.OpenHistory(searchColumns, done, convert[float64](run.label.Row))
+	h, err := run.store.OpenHistory(searchColumns, done, floats.Convert[float64](run.label.Row))
 	if err != nil {
 		return nil, err
 	}
 	r := &recorder{history: h, scorer: e.newScorer(), limits: run.request.Limits, test: unscored}
 	copy(r.latest[:], h.Last())
-	copy(r.latest[:], convert[float64](run.label.Latest))
+	copy(r.latest[:], floats.Convert[float64](run.label.Latest))
 	if run.task.Func != nil {
 		return r, nil
 	}
@@ -66,18 +67,11 @@ func newRecorder(run *Run, e *Evaluators, done int64) (*recorder, error) {
 	return r, nil
 }
 
-func convert[To, From ~float64](values []From) (converted []To) {
-	for _, v := range values {
-		converted = append(converted, To(v))
-	}
-	return converted
-}
-
 // label makes the rows so far safe, for a checkpoint to rely on.
 func (r *recorder) label(id string) (folder.Label, error) {
-	l := folder.Label{ID: id, Latest: convert[Float](r.latest[:])}
+	l := folder.Label{ID: id, Latest: floats.Convert[Float](r.latest[:])}
 	if r.history.Last()[columnEvals] > 0 {
-		l.Row = convert[Float](r.history.Last()[:columnTestLoss])
+		l.Row = floats.Convert[Float](r.history.Last()[:columnTestLoss])
 	}
 	return l, r.history.Sync()
 }

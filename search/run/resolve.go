@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/internal/files/floats"
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/internal/driver"
@@ -30,6 +31,8 @@ var usual = Request{
 // An option takes the first of these that there is: what the user gave, the choice for this task, and
 // the method's default. The choice's settings apply only to the chosen method. If that lacks an option that
 // was given, the first method that has it runs instead.
+//
+// A search's Sigma and LearningRate stay zero if each parameter gets its own, from its start and its bounds.
 //
 // Resolve takes little memory. So that it can come before the data is read, the task may have only its Model.
 // A posterior, whose choice depends on the data, is then only checked.
@@ -72,14 +75,8 @@ func (r *Request) check(t *Task) error {
 		if r.Batch != 0 && t.Samples() == 0 {
 			return option.Errorf("the function has no samples; expected no {Batch}")
 		}
-		if len(r.Starts) == 0 {
-			return option.Errorf("a function has no initial vector; expected one as {Starts}")
-		}
 	}
-	if i := slices.IndexFunc(r.Starts, func(start []float32) bool { return len(start) != t.Dim() }); i >= 0 {
-		return fmt.Errorf("the start has %d parameters; expected %d", len(r.Starts[i]), t.Dim())
-	}
-	return own.Check()
+	return cmp.Or(r.checkVector(t), own.Check())
 }
 
 // checkForFunction refuses the options that only a model can follow.
@@ -105,9 +102,11 @@ func (r *Request) selectMethod(t *Task, methods registry.List, name *string, cho
 
 func (r *Request) resolveSearch(t *Task) (err error) {
 	c := &r.Search
-	if len(r.Starts) > 1 {
-		return fmt.Errorf("there are %d starting vectors; a search expects one", len(r.Starts))
+	if r.starts() > 1 {
+		return fmt.Errorf("there are %d starting vectors; a search expects one", r.starts())
 	}
+	oneSize := r.Sigmas == nil && !r.scalesItself(t)
+	rate := c.LearningRate
 	if c.Frozen, err = freeze(t, r.Freeze, c.Frozen); err != nil {
 		return err
 	}
@@ -126,6 +125,12 @@ func (r *Request) resolveSearch(t *Task) (err error) {
 	if *c, err = c.Resolve(t.Dim()); err != nil {
 		return err
 	}
+	if r.Sigmas != nil && c.Sigma == 0 {
+		return option.Errorf("%s moves a layer's outputs, and takes no sigma for each parameter; expected another {Algorithm}", c.Algorithm)
+	}
+	if !oneSize {
+		c.Sigma, c.LearningRate = 0, rate
+	}
 	if r.Evals == 0 && r.Time == 0 {
 		r.Evals = advice.Budget(t, *c)
 	}
@@ -136,6 +141,13 @@ func (r *Request) resolveChains(t *Task) (err error) {
 	c := &r.Chains
 	if c.Frozen, err = freeze(t, r.Freeze, c.Frozen); err != nil {
 		return err
+	}
+	for _, start := range r.Starts64 {
+		r.Starts = append(r.Starts, floats.Convert[float32](start))
+	}
+	r.Starts64 = nil
+	if lower, _ := r.bounds(t); lower != nil {
+		return errors.New("samplers take no bounds; write the parameter as a function of an unbounded one, such as exp(x)")
 	}
 	if len(r.Starts) > 1 {
 		c.Chains = cmp.Or(c.Chains, len(r.Starts))

@@ -53,7 +53,7 @@ func (f *Folder) checkChanges(changes Request) error {
 	switch {
 	case changes.Kind != "" && changes.Kind != f.Kind():
 		return fmt.Errorf("%s: the kind of run is %s; expected no change to %s", f.dir, f.Kind(), changes.Kind)
-	case changes.Starts != nil, !reflect.ValueOf(changes.Search).IsZero(), !reflect.ValueOf(changes.Chains).IsZero():
+	case changes.Starts != nil, !reflect.ValueOf(changes.Vector).IsZero(), !reflect.ValueOf(changes.Search).IsZero(), !reflect.ValueOf(changes.Chains).IsZero():
 		return option.Errorf("%s: this run cannot resume with other starts, bounds, scales or frozen parameters; "+expected, f.dir)
 	case f.header.IsFunction():
 		return checkForFunction(given)

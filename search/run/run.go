@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"reflect"
 
-	"github.com/nograd-go/nograd/internal/option"
-	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/run/internal/advice"
 	"github.com/nograd-go/nograd/search/run/internal/folder"
@@ -100,7 +98,7 @@ func (r *Run) Close() {
 // Run goes on until there is a reason to stop or ctx ends, and stores what it has whatever the cause.
 // A run that had finished, and whose limits are the same, is only verified.
 //
-// With an error, the summary's reason is [Interrupted], [Failed], [search.Diverged] or
+// With an error, the summary's reason is [Interrupted], [Failed], [search.Diverged], [search.Unbounded] or
 // [search.OnlyNaN]. Or else it is empty, and there is nothing to resume.
 func (r *Run) Run(ctx context.Context, h Hooks) (Summary, error) {
 	if r.closed {
@@ -116,7 +114,7 @@ func (r *Run) Run(ctx context.Context, h Hooks) (Summary, error) {
 				return Summary{}, err
 			}
 		}
-		return r.conclude(summary)
+		return r.conclude(ctx, summary)
 	}
 	evaluators, err := h.evaluators(ctx, r.request.Compute, r.task)
 	if err != nil {
@@ -127,7 +125,7 @@ func (r *Run) Run(ctx context.Context, h Hooks) (Summary, error) {
 	summary, err := r.drive(ctx, h, evaluators)
 	switch {
 	case err == nil:
-		return r.conclude(summary)
+		return r.conclude(ctx, summary)
 	case errors.As(err, new(refusal)):
 		if r.store != nil {
 			r.store.Abandon()
@@ -227,14 +225,9 @@ func (r *Run) finished(h Hooks) (s Summary, ok bool) {
 }
 
 // conclude adds the notes to the summary of a run that came to its end, or returns why its results are not worth having.
-func (r *Run) conclude(s Summary) (Summary, error) {
-	if s.Reason == search.OnlyNaN || s.Reason == search.Diverged {
-		steps := "{Sigma}"
-		if r.request.Search.LearningRate != 0 {
-			steps += ", {LearningRate}"
-		}
-		return s, option.Errorf("%s: stopped after %s evaluations: %s; try a smaller "+steps+" or starting vector, or scale the data",
-			r.dir, spelling.Count(s.Evals), r.request.Explain(s.Reason))
+func (r *Run) conclude(ctx context.Context, s Summary) (Summary, error) {
+	if isDeadEnd(s.Reason) {
+		return s, r.explainDeadEnd(ctx, s)
 	}
 	if r.aimless {
 		s.Notes = append(s.Notes, advice.Aimless.Err())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/files/array"
@@ -35,29 +36,18 @@ func (r *Request) searchOptions() search.Options {
 // newSearching fills in what depends on the data: the start, the scale and the size of a batch.
 func newSearching(r *Run) (method, error) {
 	request, t := &r.request, r.task
-	var start []float32
-	if len(request.Starts) > 0 {
-		start = request.Starts[0]
-	}
-	if t.Func == nil {
-		var scale []float32
-		start, scale = advice.Place(t, start, request.Search)
-		if request.Search.Scale == nil {
-			request.Search.Scale = scale
-		}
-		if request.Batch == 0 && t.Train.Data().Inputs().Width() == 0 { // A number of episodes is a batch already.
-			request.Batch = search.AllSamples
-		}
+	if t.Func == nil && request.Batch == 0 && t.Train.Data().Inputs().Width() == 0 { // A number of episodes is a batch already.
+		request.Batch = search.AllSamples
 	}
 	request.Batch = request.searchOptions().BatchSize(request.Search, t.Samples())
 	if t.Func == nil { // Only its owner knows whether a function is noisy.
 		request.Search.Noiseless = request.Batch == t.Samples() && !t.Train.Noisy()
 	}
-	strategy, err := search.New(start, request.Search)
+	strategy, err := request.newStrategy(t)
 	if err != nil {
 		return nil, err
 	}
-	request.Search = strategy.Config()
+	r.header.Float64 = request.Starts64 != nil
 	return &searching{Run: r, strategy: strategy}, nil
 }
 
@@ -66,8 +56,11 @@ func loadSearching(r *Run) (method, error) {
 	if err != nil {
 		return nil, err
 	}
-	agrees := sameJSON(strategy.Config(), r.request.Search) && len(strategy.Best()) == r.task.Dim()
-	r.request.Search = strategy.Config()
+	stored := strategy.Config()
+	if c := r.request.Search; c.Sigma == 0 { // Each parameter has its own.
+		stored.Sigma, stored.LearningRate = 0, c.LearningRate
+	}
+	agrees := sameJSON(stored, r.request.Search) && len(strategy.Best()) == r.task.Dim()
 	return &searching{Run: r, strategy: strategy}, r.readLabel(strategy.Label, agrees)
 }
 
@@ -133,12 +126,23 @@ func (s *searching) advance(ctx context.Context, h Hooks) (*Summary, error) {
 	}
 	summary := &Summary{Outcome: Outcome{Loss: Float(result.Loss), Evals: result.Evals, Seconds: result.Elapsed.Seconds(), Reason: result.Reason}}
 	summary.Generations = result.Generations
+	if failure == nil && !(result.Loss < math.Inf(1)) && result.Reason != search.Diverged {
+		summary.Reason = search.OnlyNaN
+	}
 	if failure == nil {
 		failure = cmp.Or(array.Guard(func() error { return s.judge(ctx, result, summary) }), source.CheckUnchanged(s.task))
 	}
 	var historyErr error
 	s.history, historyErr = s.recorder.history.Close()
-	bestErr := s.store.Save(folder.BestFile, func(w io.Writer) error { return array.Write(w, []int{len(result.Best)}, result.Best) })
+	bestErr := s.store.Save(folder.BestFile, func(w io.Writer) error {
+		if result.Best64 != nil {
+			return array.Write(w, []int{len(result.Best64)}, result.Best64)
+		}
+		return array.Write(w, []int{len(result.Best)}, result.Best)
+	})
+	if failure == nil && advice.Overfits(s.task, result.Loss, s.history[searchColumns[columnTestLoss]]) {
+		summary.Warnings = append(summary.Warnings, advice.Overfit)
+	}
 	if err := cmp.Or(bestErr, historyErr); err != nil {
 		return nil, firstFailure(ctx, failure, err)
 	}
@@ -202,6 +206,10 @@ func (l Limits) Explain(reason search.Reason) string {
 		return fmt.Sprintf("the loss has not fallen for %s generations", spelling.Count(l.Patience))
 	case reason == search.Collapsed:
 		return "the noise has shrunk to the size of rounding errors"
+	case reason == search.Converged:
+		return "restart after restart has found the same minimum"
+	case reason == search.Unbounded:
+		return "the loss is -inf for some parameters, and so has no minimum"
 	case reason == search.Diverged:
 		return "the search has diverged: the vector or its loss has grown so large that it cannot recover"
 	case reason == search.OnlyNaN:

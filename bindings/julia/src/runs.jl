@@ -20,21 +20,29 @@ Base.show(io::IO, r::Run) = print(io, "NoGrad.Run(", r.kind, ", loss ", r.loss, 
 
 watched() = stderr isa Base.TTY
 
-answerer(objective, vectorized) = vectorized ? objective : Θ -> [objective(Θ[:, i]) for i in axes(Θ, 2)]
+aloss(value::Real) = value
+aloss(value::AbstractArray{<:Real}) = length(value) == 1 ? only(value) : aloss(Ref(value))
+aloss(value) = throw(ArgumentError("the function returns a $(typeof(value isa Ref ? value[] : value)); expected its loss, as one real number"))
+
+answerer(objective, vectorized) = vectorized ? objective : Θ -> [aloss(objective(Θ[:, i])) for i in axes(Θ, 2)]
 
 function start(kind, objective, arrays; freeze=nothing, vectorized=false, progress=watched(), options...)
     frozen, names = freeze isa AbstractVector{Bool} ? (freeze, nothing) : (nothing, freeze)
-    job = make(kind, objective isa Problem ? objective.handle : nothing, (; freeze=names, options...), (; arrays..., frozen))
+    job = make(kind, objective isa Problem ? objective.handle : nothing, (; freeze=names, float64=true, options...), (; arrays..., frozen))
     Run(finish(job, answerer(objective, vectorized), progress))
 end
 
 """
     search(objective, start=nothing; lower, upper, freeze, vectorized=false, progress, options...)
 
-Minimises a problem's loss, or any function of a `Vector{Float32}`. If `vectorized`, that takes a matrix and gives a loss for each
+Minimises a problem's loss, or any function of a `Vector{Float64}`. If `vectorized`, that takes a matrix and gives a loss for each
 column. The options are the flags of `nograd search`, such as `algo`, `evals`, `time`, `population`, `sigma` and `out`.
+A bound or `sigma` is a number or a vector. With no `sigma`, each parameter's first steps follow from its bounds, or else from its start.
 """
-search(objective, θ=nothing; lower=nothing, upper=nothing, options...) = start(:search, objective, (; start=θ, lower, upper); options...)
+function search(objective, θ=nothing; lower=nothing, upper=nothing, sigma=nothing, options...)
+    each, all = sigma isa AbstractVector ? (sigma, nothing) : (nothing, sigma)
+    start(:search, objective, (; start=θ, lower, upper, sigma=each); sigma=all, options...)
+end
 
 """
     sample(objective, start=nothing; freeze, vectorized=false, progress, options...)
@@ -52,7 +60,7 @@ that of a function needs the same function.
 """
 function resume(folder, objective=nothing; vectorized=false, progress=watched(), options...)
     parent = objective isa Problem ? objective.handle : nothing
-    job = make(:resume, parent, (; run=folder, var"function"=isnothing(parent) && !isnothing(objective), options...))
+    job = make(:resume, parent, (; run=folder, var"function"=isnothing(parent) && !isnothing(objective), float64=true, options...))
     Run(finish(job, answerer(objective, vectorized), progress))
 end
 

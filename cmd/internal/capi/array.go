@@ -88,28 +88,72 @@ func (a *Array) samples() (dataset.Array, error) {
 	return dataset.Array{Name: a.Name, Shape: a.Shape, Bytes: a.Bytes}, nil
 }
 
-// vectors returns a copy of one vector, or of a matrix of them. A bound may be one number for all. A nil array has none.
+// doubles returns a copy of the values.
+func (a *Array) doubles() []float64 {
+	switch a.Type {
+	case float64s:
+		return slices.Clone(memory.As[float64](a.Bytes))
+	case float32s:
+		return widen(memory.As[float32](a.Bytes))
+	case int64s:
+		return widen(memory.As[int64](a.Bytes))
+	}
+	return widen(a.Bytes)
+}
+
+func widen[T array.Number](values []T) []float64 {
+	wide := make([]float64, len(values))
+	for i, x := range values {
+		wide[i] = float64(x)
+	}
+	return wide
+}
+
+// split cuts the array's values into vectors. A bound may be one number for all.
+func split[T any](a *Array, values []T, length int) ([][]T, error) {
+	switch {
+	case length == 0 && len(a.Shape) == 1 && a.Shape[0] == 0:
+		return [][]T{{}}, nil
+	case len(a.Shape) == 0 && (a.Name == "lower" || a.Name == "upper" || length == 1):
+		return [][]T{slices.Repeat(values, length)}, nil
+	case len(a.Shape) == 0 || a.Shape[len(a.Shape)-1] != length || len(a.Bytes) == 0:
+		return nil, fmt.Errorf("%s has the shape %s; expected vectors of %d parameters", a.Name, array.Format(a.Shape), length)
+	}
+	return slices.Collect(slices.Chunk(values, length)), nil
+}
+
+// vectors returns a copy of one vector, or of a matrix of them. A nil array has none.
 func (a *Array) vectors(length int) ([][]float32, error) {
 	if a == nil {
 		return nil, nil
 	}
 	values, err := a.samples()
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case length == 0 && len(a.Shape) == 1 && a.Shape[0] == 0:
-		return [][]float32{{}}, nil
-	case len(a.Shape) == 0 && (a.Name == "lower" || a.Name == "upper"):
-		return [][]float32{slices.Repeat(values.Float32s(), length)}, nil
-	case len(a.Shape) == 0 || a.Shape[len(a.Shape)-1] != length || len(a.Bytes) == 0:
-		return nil, fmt.Errorf("%s has the shape %s; expected vectors of %d parameters", a.Name, array.Format(a.Shape), length)
 	}
-	return slices.Collect(slices.Chunk(slices.Clone(values.Float32s()), length)), nil
+	return split(a, slices.Clone(values.Float32s()), length)
+}
+
+// vectors64 is vectors in float64.
+func (a *Array) vectors64(length int) ([][]float64, error) {
+	if a == nil {
+		return nil, nil
+	}
+	return split(a, a.doubles(), length)
 }
 
 // vector is vectors for just one.
 func (a *Array) vector(length int) ([]float32, error) {
 	all, err := a.vectors(length)
+	return only(a, all, err)
+}
+
+func (a *Array) vector64(length int) ([]float64, error) {
+	all, err := a.vectors64(length)
+	return only(a, all, err)
+}
+
+func only[T any](a *Array, all [][]T, err error) ([]T, error) {
 	if len(all) > 1 {
 		return nil, fmt.Errorf("%s holds %d vectors; expected one", a.Name, len(all))
 	}

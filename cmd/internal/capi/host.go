@@ -9,8 +9,9 @@ import (
 
 // A host is the evaluator that asks the host. One goroutine uses it.
 type host struct {
-	job *job
-	dim int
+	job     *job
+	dim     int
+	precise bool // it takes float64
 }
 
 func (h host) Dim() int   { return h.dim }
@@ -22,7 +23,7 @@ func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.B
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	question, err := members(population)
+	question, err := members(population, h.precise)
 	if err != nil {
 		return err
 	}
@@ -44,9 +45,16 @@ func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.B
 	}
 }
 
-func members(p eval.Population) (Array, error) {
-	if err := memory.Check("a generation", 8*float64(p.Len())*float64(p.Dim())); err != nil { // with the host's copy
+func members(p eval.Population, precise bool) (Array, error) {
+	if err := memory.Check("a generation", 16*float64(p.Len())*float64(p.Dim())); err != nil { // with the host's copy
 		return Array{}, err
+	}
+	if precise {
+		rows := eval.Rows64{Values: make([]float64, p.Len()*p.Dim()), Width: p.Dim()}
+		for i := range p.Len() {
+			eval.Member64(p, i, rows.Row(i))
+		}
+		return doubleArray(rows.Values, p.Len(), p.Dim()), nil
 	}
 	values := make([]float32, p.Len()*p.Dim())
 	for i := range p.Len() {

@@ -86,6 +86,20 @@ func (l layout) in(buffer, theirs []float32) []float32 {
 	return ours
 }
 
+// reorder is in for what is said of each parameter. The constants get the value that says nothing.
+func (l layout) reorder(theirs []float64, nothing float64) []float64 {
+	if l.order == nil || theirs == nil {
+		return theirs
+	}
+	ours := slices.Repeat([]float64{nothing}, len(l.order))
+	for i, at := range l.order {
+		if at >= 0 {
+			ours[i] = theirs[at]
+		}
+	}
+	return ours
+}
+
 // out returns our vectors, end to end, in the host's order. What the model does not use comes from start, if that is not nil.
 func (l layout) out(ours, start []float32) []float32 {
 	if len(l.order) == 0 {

@@ -77,6 +77,10 @@ func (r *result) vectors(l layout, start []float32) (Array, error) {
 	if err := r.checkUnchanged(); err != nil {
 		return Array{}, err
 	}
+	if r.Float64() {
+		values, shape, err := array.ReadFloat64(r.Result())
+		return doubleArray(values, shape...), err
+	}
 	a, err := array.Read(r.Result())
 	if err != nil {
 		return Array{}, err

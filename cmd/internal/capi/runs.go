@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,53 +17,83 @@ import (
 )
 
 // Search starts a search of a problem, or of the host's function.
-func Search(r *Request) (object, error) { return startRun(r, run.Searching, "lower", "upper") }
+func Search(r *Request) (object, error) { return startRun(r, run.Searching) }
 
 // Sample starts chains on a problem, or on the host's function.
 func Sample(r *Request) (object, error) { return startRun(r, run.Sampling) }
 
-func startRun(r *Request, kind run.Kind, arrays ...string) (object, error) {
+// vectorArrays are those that say something of each parameter.
+var vectorArrays = []string{"start", "lower", "upper", "sigma", "frozen"}
+
+type precision struct {
+	Float64 bool `help:"The host's function takes float64, and the results are float64."`
+}
+
+func startRun(r *Request, kind run.Kind) (object, error) {
 	var own struct {
 		Out string `help:"The run's folder (default: a temporary one)."`
+		precision
 	}
 	request := run.Request{Kind: kind}
 	options := option.Of(&own, &request).For(string(kind))
-	if err := r.read(options, append(arrays, "start", "frozen")...); err != nil {
+	if err := r.read(options, vectorArrays...); err != nil {
 		return nil, err
 	}
 	j := newJob()
-	p, err := r.problemOr(j)
+	p, err := r.problemOr(j, own.Float64)
 	if err != nil {
 		return nil, err
 	}
 	defer p.release()
 	options.Fill(option.Of(&p.compute))
-	if err := p.readVectors(r, &request); err != nil {
+	if err := p.readVectors(r, &request, own.Float64); err != nil {
 		return nil, err
 	}
-	theirs, _ := r.array("start").vectors(p.length) // readVectors has checked them.
+	theirs, _ := r.array("start").vectors(p.length) // Only a model's layout needs them, and readVectors has checked those.
 	return j.run(own.Out, p, append(theirs, nil)[0], func(path string) (*run.Run, error) { return run.New(path, p.task, request) })
 }
 
 // problemOr returns the request's problem, or else that of the host's function, whose losses j asks for. The caller releases it.
-func (r *Request) problemOr(j *job) (*problem, error) {
+func (r *Request) problemOr(j *job, precise bool) (*problem, error) {
 	if r.Parent != 0 {
 		return hold(r.Parent)
 	}
 	start := r.array("start")
-	if start == nil || len(start.Shape) == 0 {
+	if start == nil {
 		return nil, errors.New("a function has no initial vector; expected one as `start`")
 	}
-	return j.function(start.Shape[len(start.Shape)-1]), nil
+	dim := 1 // A number is the start of one variable.
+	if len(start.Shape) > 0 {
+		dim = start.Shape[len(start.Shape)-1]
+	}
+	return j.function(dim, precise), nil
 }
 
 // function returns the problem of the host's function of so many parameters.
-func (j *job) function(dim int) *problem {
-	return &problem{model: &model{layout: layout{length: dim}}, task: &run.Task{Func: host{j, dim}}}
+func (j *job) function(dim int, precise bool) *problem {
+	return &problem{model: &model{layout: layout{length: dim}}, task: &run.Task{Func: host{j, dim, precise}}}
 }
 
 // readVectors gives a request the starts, the bounds and the mask among the host's arrays, in our order.
-func (m *model) readVectors(r *Request, request *run.Request) error {
+func (m *model) readVectors(r *Request, request *run.Request, precise bool) error {
+	lower, lowerErr := r.array("lower").vector64(m.length)
+	upper, upperErr := r.array("upper").vector64(m.length)
+	sigmas, sigmaErr := r.array("sigma").vector64(m.length)
+	request.Vector = run.Vector{Lower: m.reorder(lower, math.Inf(-1)), Upper: m.reorder(upper, math.Inf(1)), Sigmas: m.reorder(sigmas, 1)}
+	frozen, err := m.frozen(r)
+	if request.Kind == run.Sampling {
+		request.Chains.Frozen = frozen
+	} else {
+		request.Search.Frozen = frozen
+	}
+	return cmp.Or(m.readStarts(r, request, precise), lowerErr, upperErr, sigmaErr, err)
+}
+
+func (m *model) readStarts(r *Request, request *run.Request, precise bool) (err error) {
+	if precise && r.Parent == 0 {
+		request.Starts64, err = r.array("start").vectors64(m.length)
+		return err
+	}
 	starts, err := r.array("start").vectors(m.length)
 	if err != nil {
 		return err
@@ -77,16 +108,7 @@ func (m *model) readVectors(r *Request, request *run.Request) error {
 	for _, start := range starts {
 		request.Starts = append(request.Starts, m.in(nil, start))
 	}
-	if request.Kind == run.Sampling {
-		request.Chains.Frozen, err = m.frozen(r)
-		return err
-	}
-	lower, lowerErr := r.array("lower").vector(m.length)
-	upper, upperErr := r.array("upper").vector(m.length)
-	c := &request.Search
-	c.Lower, c.Upper = m.in(nil, lower), m.in(nil, upper)
-	c.Frozen, err = m.frozen(r)
-	return cmp.Or(lowerErr, upperErr, err)
+	return nil
 }
 
 // Resume goes on with a run. It needs the problem unless the run read its data from files.
@@ -94,6 +116,7 @@ func Resume(r *Request) (object, error) {
 	var own struct {
 		Run      string `help:"The run's folder."`
 		Function bool   `help:"The host will give the losses of its function again."`
+		precision
 	}
 	var changes run.Request
 	if err := r.read(option.Of(&own, &changes).For("resume")); err != nil {
@@ -108,7 +131,7 @@ func Resume(r *Request) (object, error) {
 	case r.Parent != 0:
 		p, err = hold(r.Parent)
 	case own.Function:
-		p = j.function(dim)
+		p = j.function(dim, own.Float64)
 	default:
 		p.task, err = folder.Task(run.Files{})
 	}

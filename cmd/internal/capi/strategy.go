@@ -14,31 +14,31 @@ import (
 type strategy struct {
 	sync.Mutex
 	*search.Strategy
-	budget int64 // or zero
+	budget  int64 // or zero
+	precise bool  // the host takes float64
 }
 
 // NewStrategy starts a strategy for ask and tell, or reads its checkpoint.
 func NewStrategy(r *Request) (object, error) {
 	var request run.Request
 	options := option.Of(&request).For("search").Only(append(option.Of(&request.Search).Names(), "Evals")...)
-	if err := r.read(options, "start", "lower", "upper", "frozen", "checkpoint"); err != nil {
+	var own precision
+	if err := r.read(append(options, option.Of(&own)...), append(vectorArrays, "checkpoint")...); err != nil {
 		return nil, err
 	}
-	s := &strategy{Strategy: new(search.Strategy), budget: request.Evals}
+	s := &strategy{Strategy: new(search.Strategy), budget: request.Evals, precise: own.Float64}
 	if saved := r.array("checkpoint"); saved != nil {
 		return s, s.restore(saved.Bytes)
 	}
-	request.Evals = math.MaxInt64 // The host ends its own loop, so its budget only paces the schedules.
-	p, err := r.problemOr(nil)    // Nothing asks for its losses.
+	request.Evals = math.MaxInt64           // The host ends its own loop, so its budget only paces the schedules.
+	p, err := r.problemOr(nil, own.Float64) // Nothing asks for its losses.
 	if err != nil {
 		return nil, err
 	}
-	if err := p.readVectors(r, &request); err != nil {
+	if err := p.readVectors(r, &request, own.Float64); err != nil {
 		return nil, err
 	}
-	if request, err = request.Resolve(p.task); err == nil {
-		s.Strategy, err = search.New(request.Starts[0], request.Search)
-	}
+	s.Strategy, err = request.NewStrategy(p.task)
 	return s, err
 }
 
@@ -67,8 +67,11 @@ func (s *strategy) array(name string) (Array, error) {
 	defer s.Unlock()
 	switch name {
 	case "population":
-		return members(s.Ask())
+		return members(s.Ask(), s.precise)
 	case "best":
+		if best := s.Best64(); best != nil {
+			return doubleArray(best, len(best)), nil
+		}
 		return floatArray(slices.Clone(s.Best()), len(s.Best())), nil
 	case "checkpoint":
 		saved, err := s.MarshalBinary()

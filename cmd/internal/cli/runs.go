@@ -36,6 +36,7 @@ type searchCommand struct {
 	newRunFlags `set:"params=The starting vector (default: initial values for this seed)."`
 	Lower       bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
 	Upper       bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
+	Sigmas      bound `group:"Search" placeholder:"FILE.npy" help:"In place of --sigma: a vector with one for each parameter, in its own units."`
 }
 
 func (c *searchCommand) options() option.Set { return c.optionsOf(run.Searching) }
@@ -56,10 +57,13 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if c.request.Search.Lower, err = c.Lower.vector("--lower", model); err != nil {
+	if c.request.Lower, err = c.Lower.vector("--lower", model); err != nil {
 		return err
 	}
-	if c.request.Search.Upper, err = c.Upper.vector("--upper", model); err != nil {
+	if c.request.Upper, err = c.Upper.vector("--upper", model); err != nil {
+		return err
+	}
+	if c.request.Sigmas, err = c.Sigmas.vector("--sigmas", model); err != nil {
 		return err
 	}
 	return c.start(ctx, con, model)

@@ -74,6 +74,9 @@ func (b *Builder) Freeze(old *Node, args []*Node) *Node {
 	return b.again(n, args)
 }
 
+// Again is for [Builder.Rewrite]. It builds a node again, with other arguments.
+func (b *Builder) Again(old *Node, args []*Node) *Node { return b.again(*old, args) }
+
 func (b *Builder) again(n Node, args []*Node) *Node {
 	switch n.Op {
 	case View:

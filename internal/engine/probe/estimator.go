@@ -68,10 +68,13 @@ func (p *Plan) NewEstimator(set *kernel.Set, c *crew.Crew, workers int) (_ *Esti
 	}
 	floats := p.trunk.program.Floats()
 	for _, s := range p.sites {
-		if s.program, err = cpu.Compile(s.plan, set); err != nil {
-			return nil, err
+		if s.program == nil {
+			if s.program, err = cpu.Compile(s.plan, set); err != nil {
+				return nil, err
+			}
 		}
-		if floats, e.work = max(floats, s.program.Floats()), e.work+float64(s.passes)*s.work(); s.multiplies() {
+		floats, e.work = max(floats, s.program.Floats()), e.work+float64(s.passes)*s.work
+		if s.multiplies() {
 			s.cover(set.Lanes)
 		}
 	}
@@ -84,8 +87,12 @@ func (p *Plan) NewEstimator(set *kernel.Set, c *crew.Crew, workers int) (_ *Esti
 			trunk: p.trunk.program.NewArenaIn(shared), vector: make([]float32, p.dim+p.extra),
 			scratch: memory.Aligned[float32](MaxSamples), sums: memory.Aligned[float32](itemChannels * itemVectors * set.Lanes),
 		}
+		arenas := map[*part]*cpu.Arena{}
 		for _, s := range p.sites {
-			w.probes = append(w.probes, s.program.NewArenaIn(shared))
+			if arenas[s.part] == nil {
+				arenas[s.part] = s.program.NewArenaIn(shared)
+			}
+			w.probes = append(w.probes, arenas[s.part])
 		}
 		e.workers = append(e.workers, w)
 	}

@@ -88,7 +88,7 @@ func (p *Plan) Layout() Layout {
 	for _, s := range p.sites {
 		site := Site{Program: s.export(), Units: s.Units, Passes: s.passes, Stride: s.stride, Indices: s.Indices}
 		if s.Layer != nil {
-			site.Moved, site.Outputs = s.Pass.Moved, s.Layer.Size()
+			site.Moved, site.Outputs = s.Moved, s.Layer.Size()
 			site.Step, site.Inverse, site.Values, site.Credit = s.step, s.inverse, s.values, s.credit
 			site.Shortcut, site.Product = s.exportShortcut(), s.exportProduct()
 		}

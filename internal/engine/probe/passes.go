@@ -102,11 +102,12 @@ func (e *Estimator) moveParameter(w *worker, site, pass, at, first int) {
 }
 
 func (e *Estimator) moveOutput(w *worker, s *site, a *cpu.Arena, unit, first, n int) {
-	copy(w.scratch[:n], e.row(s.values + unit)[first:])
+	unmoved := s.ports[s.Moved].row + unit
+	copy(w.scratch[:n], e.row(unmoved)[first:])
 	e.set.AddScaled(w.scratch[:n], e.row(s.step)[first:], 1)
-	a.Put(s.Pass.Moved, unit, w.scratch, e.starts[:1])
+	a.Put(s.Moved, unit, w.scratch, e.starts[:1])
 	e.run(s, a, w.scratch)
-	a.Put(s.Pass.Moved, unit, e.memory[first:], e.starts[s.values+unit:][:1])
+	a.Put(s.Moved, unit, e.memory[first:], e.starts[unmoved:][:1])
 	e.set.AddProduct(e.row(s.credit + unit)[first:][:n], w.scratch, e.row(s.inverse)[first:], e.weightOf(s, e.samples))
 }
 
@@ -117,7 +118,7 @@ func (e *Estimator) moveInput(w *worker, s *site, a *cpu.Arena, unit, first, n i
 	for i, stride := 0, placeOf(c.Weight, unit+s.Units%c.Weight.Size())-at; i < len(column); i++ {
 		column[i] = e.Params[at+i*stride]
 	}
-	a.Put(s.Pass.Moved, 0, e.memory[first:], e.starts[s.changes+unit:][:1])
+	a.Put(s.Moved, 0, e.memory[first:], e.starts[s.changes+unit:][:1])
 	e.run(s, a, w.scratch)
 	for _, output := range s.outputs[unit] {
 		share := s.inverse

@@ -8,7 +8,6 @@ package probe
 
 import (
 	"math"
-	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/graph"
@@ -43,6 +42,7 @@ type part struct {
 	plan    *plan.Plan
 	ports   []port
 	program *cpu.Program
+	work    float64 // of a pass: its operations for each sample, with those of starting it
 }
 
 type port struct{ row, size int }
@@ -67,9 +67,13 @@ func New(model graph.Source, labels int, frozen []bool, passes int) (*Plan, erro
 		p.trunk.ports = append(p.trunk.ports, port{rowOf[n], n.Size()})
 	}
 	p.lossRow = rowOf[graphs.Loss]
+	parts, reads := map[*rewrite.Pass]*part{}, map[plan.Span]bool{}
 	for _, s := range graphs.Sites {
-		p.sites = append(p.sites, p.newSite(s, rowOf))
-		p.noteReads(s.Pass.Graph)
+		if parts[s.Pass] == nil {
+			parts[s.Pass] = newPart(s.Pass, rowOf)
+			p.noteReads(s.Pass.Graph, reads)
+		}
+		p.sites = append(p.sites, p.newSite(s, parts[s.Pass], rowOf))
 	}
 	p.allot(passes)
 	return p, nil
@@ -81,13 +85,19 @@ func (p *Plan) reserve(rows int) int {
 	return p.rows - rows
 }
 
-// newSite plans a site's pass, and finds or reserves its rows.
-func (p *Plan) newSite(units *rewrite.Site, rowOf map[*graph.Node]int) *site {
-	s := &site{Site: *units, part: part{plan: plan.Of(units.Pass.Graph)}}
-	for i, source := range s.Pass.Sources {
-		s.ports = append(s.ports, port{rowOf[source], s.Pass.Graph.Ports[i].Size()})
+func newPart(pass *rewrite.Pass, rowOf map[*graph.Node]int) *part {
+	p := &part{plan: plan.Of(pass.Graph)}
+	for i, source := range pass.Sources {
+		p.ports = append(p.ports, port{rowOf[source], pass.Graph.Ports[i].Size()})
 	}
-	s.ports = append(s.ports, port{size: 1}) // The change of the loss has no row of its own.
+	p.ports = append(p.ports, port{size: 1}) // The change of the loss has no row of its own.
+	p.work = float64(p.plan.SampleWork()+p.plan.HoistedWork()/64) + 40
+	return p
+}
+
+// newSite finds or reserves a site's rows.
+func (p *Plan) newSite(units *rewrite.Site, pass *part, rowOf map[*graph.Node]int) *site {
+	s := &site{Site: *units, part: pass}
 	if s.Layer == nil {
 		return s
 	}
@@ -114,17 +124,14 @@ func (p *Plan) newSite(units *rewrite.Site, rowOf map[*graph.Node]int) *site {
 }
 
 // noteReads makes room in a worker's vector for what a pass reads.
-func (p *Plan) noteReads(pass graph.Graph) {
+func (p *Plan) noteReads(pass graph.Graph, noted map[plan.Span]bool) {
 	p.extra = max(p.extra, pass.Params-p.dim)
 	for _, n := range pass.Parameters() {
-		if read := (plan.Span{Offset: n.Offset, Size: n.Size()}); n.Offset < p.dim && !slices.Contains(p.reads, read) {
-			p.reads = append(p.reads, read)
+		if read := (plan.Span{Offset: n.Offset, Size: n.Size()}); n.Offset < p.dim && !noted[read] {
+			p.reads, noted[read] = append(p.reads, read), true
 		}
 	}
 }
-
-// work returns the operations of a pass for each sample, with those of starting it.
-func (s *site) work() float64 { return float64(s.plan.SampleWork()+s.plan.HoistedWork()/64) + 40 }
 
 // allot shares out the passes. The variance of a site's estimate goes as its units over its passes, so
 // for a given work the sum is least if each has passes as the root of its units over their cost.
@@ -134,8 +141,8 @@ func (p *Plan) allot(total int) {
 	fits := func(factor float64) bool {
 		work, passes := 0.0, 1
 		for _, s := range p.sites {
-			s.passes = int(min(float64(s.Units), max(1, factor*math.Sqrt(float64(s.Units)/s.work()))))
-			work, passes = work+float64(float64(s.passes)*s.work()), passes+s.passes
+			s.passes = int(min(float64(s.Units), max(1, factor*math.Sqrt(float64(s.Units)/s.work))))
+			work, passes = work+float64(float64(s.passes)*s.work), passes+s.passes
 		}
 		return passes <= total || total == 0 && work <= budget && passes <= maxPasses
 	}
@@ -158,6 +165,16 @@ func (p *Plan) allot(total int) {
 
 // Sites returns the number of sites.
 func (p *Plan) Sites() int { return len(p.sites) }
+
+// Layers returns the number of sites that are layers.
+func (p *Plan) Layers() (n int) {
+	for _, s := range p.sites {
+		if s.Layer != nil {
+			n++
+		}
+	}
+	return n
+}
 
 // Passes returns those of an estimate, the first included.
 func (p *Plan) Passes() int {

@@ -8,7 +8,7 @@ import (
 // A site is a set of units, with the passes that move them and the rows in which those leave their results.
 type site struct {
 	rewrite.Site
-	part // the program of a pass
+	*part // the program of a pass
 	product
 
 	passes int

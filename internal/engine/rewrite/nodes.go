@@ -9,8 +9,8 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
-// maxSites bounds the graphs, whose total size grows as the square of the model's depth.
-const maxSites = 256
+// maxSites bounds the work of an estimate, which takes a pass for each site at least.
+const maxSites = 1024
 
 // Reasons for which a model's units cannot be perturbed.
 var (
@@ -35,10 +35,6 @@ type Perturbation struct {
 type Pass struct {
 	Graph   graph.Graph
 	Sources []*graph.Node // for each port that is given, the trunk's port that has its values
-
-	// Moved is the port in which a pass moves one of a layer's outputs. With a shortcut it is a single number:
-	// the moved unit's element of its source. The unit's column of weights then follows the model's parameters.
-	Moved int
 }
 
 // Perturb returns the graphs that find how the loss changes with each parameter that is not frozen.
@@ -49,7 +45,7 @@ func Perturb(g graph.Graph, frozen Mask) (*Perturbation, error) {
 	case g.Loss.Varies&graph.Batch != 0:
 		return nil, errAverages
 	}
-	b := &trunkBuilder{Builder: graph.After(g.Loss), params: g.Params}
+	b := &trunkBuilder{Builder: graph.After(g.Loss), params: g.Params, zero: map[string]*graph.Node{}}
 	terms := g.Loss.Args[0]
 	b.loss = b.Own(terms)
 	if len(terms.Shape) > 0 {
@@ -63,9 +59,14 @@ func Perturb(g graph.Graph, frozen Mask) (*Perturbation, error) {
 		return nil, fmt.Errorf("the model has %d linear layers, and the limit is %d", len(sites), maxSites)
 	}
 	b.keep(b.loss)
+	for _, group := range groupSites(sites) {
+		b.sharePass(group)
+	}
 	for _, s := range sites {
 		b.keepForLayer(s)
-		s.Pass = b.pass(s)
+		if s.Pass == nil {
+			b.ownPass(s)
+		}
 	}
 	trunk := graph.Graph{Params: g.Params, Ports: slices.Concat(b.steps, b.kept)}
 	return &Perturbation{Trunk: trunk, Given: len(b.steps), Loss: b.loss, Sites: sites}, nil
@@ -77,6 +78,7 @@ type trunkBuilder struct {
 	params      int
 	loss        *graph.Node
 	steps, kept []*graph.Node
+	zero        map[string]*graph.Node // by shape
 }
 
 // keep makes a node a port of the trunk.
@@ -105,7 +107,7 @@ func (b *trunkBuilder) keepForLayer(s *Site) {
 	}
 }
 
-func (b *trunkBuilder) pass(s *Site) Pass {
+func (b *trunkBuilder) ownPass(s *Site) {
 	start := s.Layer
 	if s.Shortcut != nil {
 		start = s.Shortcut.Next
@@ -114,29 +116,35 @@ func (b *trunkBuilder) pass(s *Site) Pass {
 		return n.Op == graph.Parameter && s.tensors[n.Offset] || slices.Contains(n.Args, start)
 	}, b.loss)
 
-	p := Pass{Graph: graph.Graph{Params: b.params}, Moved: slices.Index(c.kept, start)}
-	give := func(shape []int, source *graph.Node) *graph.Node {
-		b.keep(source)
-		port := b.Given(shape)
-		p.Graph.Ports = append(p.Graph.Ports, port)
-		p.Sources = append(p.Sources, source)
-		return port
-	}
+	p := &Pass{Graph: graph.Graph{Params: b.params}}
+	s.Pass, s.Moved = p, slices.Index(c.kept, start)
 	with := map[*graph.Node]*graph.Node{}
 	for _, n := range c.kept {
-		with[n] = give(n.Shape, n)
+		with[n] = b.give(p, n.Shape, n)
 	}
 	if s.Shortcut != nil {
-		p.Moved = len(p.Sources)
-		change := give(nil, s.Shortcut.Change)
+		s.Moved = len(p.Sources)
+		change := b.give(p, nil, s.Shortcut.Change)
 		column := b.Parameter(start.Shape, b.params)
 		p.Graph.Params += column.Size()
 		with[start] = b.Map(scalar.MulAdd, change, column, with[start])
 	}
-	after := b.Substitute(b.loss, with)
-	before := give(nil, b.loss)
+	b.finish(p, b.Substitute(b.loss, with))
+}
+
+// give returns a new port of a pass, whose values come from the trunk.
+func (b *trunkBuilder) give(p *Pass, shape []int, source *graph.Node) *graph.Node {
+	b.keep(source)
+	port := b.Given(shape)
+	p.Graph.Ports = append(p.Graph.Ports, port)
+	p.Sources = append(p.Sources, source)
+	return port
+}
+
+// finish gives a pass its last port, from the loss after the move.
+func (b *trunkBuilder) finish(p *Pass, after *graph.Node) {
+	before := b.give(p, nil, b.loss)
 	p.Graph.Ports = append(p.Graph.Ports, orZero(b.Builder, b.Sub(after, before)))
-	return p
 }
 
 // orZero returns x where it is finite, and else zero.

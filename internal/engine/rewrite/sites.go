@@ -26,7 +26,11 @@ type Site struct {
 	Indices []int32
 	tensors map[int]bool // that hold them, by offset
 
-	Pass Pass
+	Pass *Pass // which neighbouring sites may share
+
+	// Moved is the port in which a pass moves one of a layer's outputs. With a shortcut it is a single number:
+	// the moved unit's element of its source. The unit's column of weights then follows the model's parameters.
+	Moved int
 }
 
 // tensorOf returns the Parameter, or the View of one with no element twice, of which n is at most a copy.

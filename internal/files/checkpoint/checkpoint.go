@@ -1,7 +1,7 @@
 // Package checkpoint is the format in which searches and samplers keep their state:
 //
 //	"nograd checkpoint\n"
-//	one line of JSON: {"version": 2, "kind": …, "settings": …}
+//	one line of JSON: {"version": 3, "kind": …, "settings": …}
 //	the state's fields, little-endian, in an order that the settings decide
 //	the CRC-32 of all that
 package checkpoint
@@ -21,7 +21,7 @@ import (
 )
 
 // Version changes with any change to the fields of any kind. Older versions must stay readable.
-const Version = 2
+const Version = 3
 
 const magic = "nograd checkpoint\n"
 

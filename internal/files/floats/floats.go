@@ -1,4 +1,4 @@
-// Package floats decodes the little-endian floating-point types of weight files.
+// Package floats converts between floating-point types, those of weight files among them.
 package floats
 
 import (

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from ctypes import c_int
 from typing import Any
 
-from ._library import Floats, Handle, c, check
+from ._library import Doubles, Handle, c, check
 
 _RUNNING, _ASKING, _DONE = range(3)
 _CANCELLED = 4  # a status
@@ -68,7 +68,7 @@ def _stop(job: Handle) -> None:
         warnings.warn(c.message().decode(errors="replace"), NogradWarning, stacklevel=5)
 
 
-def finish(job: Handle, answer: Callable[[Floats], Any] | None = None, progress: Reporter = False) -> None:
+def finish(job: Handle, answer: Callable[[Doubles], Any] | None = None, progress: Reporter = False) -> None:
     """Returns once the job is done. After any exception it has stopped, and has saved what it can."""
     bar, state, due = _Bar(), c_int(), time.monotonic() + 0.5
     report = progress if callable(progress) else bar if progress or progress is None and _is_watched() else None

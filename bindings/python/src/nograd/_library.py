@@ -126,6 +126,11 @@ def numbers(values: ArrayLike, dtype: Any = None) -> NDArray[Any]:
     return np.require(array, dtype, ["C", "A"])
 
 
+def split_sigma(options: dict[str, Any]) -> Any:
+    """Takes a sigma for each parameter out of the options, and returns it. Otherwise it returns None."""
+    return options.pop("sigma") if np.ndim(options.get("sigma", 0)) else None
+
+
 def _from_objects(array: NDArray[Any]) -> NDArray[Any]:
     for value in array.flat:
         if not isinstance(value, Real | np.bool_):

@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._jobs import Reporter, finish, say
-from ._library import Doubles, Floats, Handle
+from ._library import Doubles, Floats, Handle, numbers, split_sigma
 from ._model import Model, Path, predict
 from ._problem import Problem
 
-Objective = Problem | Callable[[Floats], Any]
+Objective = Problem | Callable[[Doubles], Any]
 Freeze = str | Sequence[str] | ArrayLike | None
 
 
@@ -63,8 +63,8 @@ class Result(_Run):
     _arrays = ("best",)
 
     @functools.cached_property
-    def best(self) -> Floats:
-        """The vector that the search recommends."""
+    def best(self) -> Floats | Doubles:
+        """The best vector that the search found. That of a function is float64."""
         return self._job.array("best")
 
     def __repr__(self) -> str:
@@ -105,10 +105,26 @@ class Chains(_Run):
 def _number(value: Any) -> float:
     if getattr(value, "ndim", 0) and math.prod(value.shape) != 1:
         raise ValueError(f"the function returns the shape {tuple(value.shape)}; expected one number, or `vectorized=True`")
-    return float(value.item() if hasattr(value, "item") else value)
+    number = value.item() if hasattr(value, "item") else value
+    if isinstance(number, complex) or not hasattr(number, "__float__"):
+        raise TypeError(f"the function returns the {type(value).__name__} {value!r:.60}; expected its loss, as one real number")
+    return float(number)
 
 
-def _answerer(objective: Objective | None, vectorized: bool, executor: Executor | None) -> Callable[[Floats], Any] | None:
+def _losses(function: Callable[[Doubles], Any], population: Doubles) -> Doubles:
+    """Calls a vectorized function."""
+    value = function(population)
+    try:
+        losses = numbers(value, "f8")
+    except (TypeError, ValueError):
+        losses = np.empty(0)
+    if losses.size != len(population) or isinstance(value, tuple) and np.ndim(value[0]):
+        found = f"the shape {losses.shape}" if losses.size else f"the {type(value).__name__} {value!r:.60}"
+        raise ValueError(f"the function returns {found}; expected {len(population)} losses, one for each row")
+    return losses
+
+
+def _answerer(objective: Objective | None, vectorized: bool, executor: Executor | None) -> Callable[[Doubles], Any] | None:
     """Returns what gives a population's losses, or None if the library computes those itself."""
     if objective is None or isinstance(objective, Problem):
         if executor is not None:
@@ -121,7 +137,7 @@ def _answerer(objective: Objective | None, vectorized: bool, executor: Executor 
     if vectorized and executor is not None:
         raise ValueError("`executor` shares out single vectors; expected no `vectorized`")
     if vectorized:
-        return objective
+        return functools.partial(_losses, objective)
     apply = map if executor is None else executor.map  # Both keep the members' order, so the result has the same bits.
     return lambda population: [_number(value) for value in apply(objective, population)]
 
@@ -153,14 +169,14 @@ def _run(
     options: Mapping[str, Any],
     arrays: Mapping[str, Any],
     freeze: Freeze,
-    answer: Callable[[Floats], Any] | None,
+    answer: Callable[[Doubles], Any] | None,
     progress: Reporter,
 ) -> tuple[Handle, Model | None, bool]:
     parent, model = (objective._handle, objective.model) if isinstance(objective, Problem) else (None, None)
     if parent is None and answer is None:
         raise TypeError("the objective is None; expected a Problem, or a function of a vector")
     names, mask = _freezing(freeze, model)
-    job = Handle.make(kind, parent, {**options, "freeze": names}, {**arrays, "frozen": mask})
+    job = Handle.make(kind, parent, {**options, "freeze": names, "float64": True}, {**arrays, "frozen": mask})
     finish(job, answer, progress)
     say(job.describe()["notes"], 4)
     return job, model, bool(options.get("out"))
@@ -178,13 +194,15 @@ def search(
     progress: Reporter = None,
     **options: Any,
 ) -> Result:
-    """Minimises a problem's loss, or any function of a float32 vector. If `vectorized`, that takes a matrix and gives a loss for each row.
+    """Minimises a problem's loss, or any function of a float64 vector. If `vectorized`, that takes a matrix and gives a loss for each row.
 
+    A bound is a number or a vector. With no `sigma`, each parameter's first steps follow from its bounds, or else from
+    the size of its start. A `sigma` is a number or a vector, in the parameters' own units.
     An `executor` calls a slow function on its threads or processes, and changes no bit of the result.
     The options are the flags of `nograd search`: `algo`, `evals`, `time`, `population`, `sigma`, `lr`, `batch`, `seed`,
     `out` and so on. `progress` is a function of a `Progress`, or says whether to draw a bar; by default a terminal or a notebook has one.
     """
-    arrays = {"start": start, "lower": lower, "upper": upper}
+    arrays = {"start": start, "lower": lower, "upper": upper, "sigma": split_sigma(options)}
     return Result(*_run("search", objective, options, arrays, freeze, _answerer(objective, vectorized, executor), progress))
 
 
@@ -226,7 +244,7 @@ def resume(
     """
     answer = _answerer(problem, vectorized, executor)
     parent, model = (problem._handle, problem.model) if isinstance(problem, Problem) else (None, None)
-    job = Handle.make("resume", parent, {"run": folder, "function": answer is not None, **options}, {})
+    job = Handle.make("resume", parent, {"run": folder, "function": answer is not None, "float64": True, **options}, {})
     finish(job, answer, progress)
     return _outcome(job, model)
 

@@ -3,14 +3,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._library import Floats, Handle, unpickle
+from ._library import Doubles, Handle, split_sigma, unpickle
 
 
 class Strategy:
     """An evolution strategy for a loop of your own: `ask`, evaluate, `tell`. It can be pickled between generations.
 
     The options are `population`, `sigma`, `lr` and `seed`. With `evals`, the budget that you mean to spend, the learning rate
-    of openes and pgpe falls to zero over it. A bound is a number or a vector, and `freeze` is a mask.
+    of openes and pgpe falls to zero over it. A bound or `sigma` is a number or a vector, and `freeze` is a mask.
     """
 
     def __init__(
@@ -26,9 +26,8 @@ class Strategy:
         if freeze is not None and np.asarray(freeze).dtype != bool:
             raise ValueError("freeze is no mask; expected True or False for each parameter")
         self._budget = options.get("evals")
-        self._handle = Handle.make(
-            "strategy", None, {"algo": algo, **options}, {"start": start, "lower": lower, "upper": upper, "frozen": freeze}
-        )
+        arrays = {"start": start, "lower": lower, "upper": upper, "sigma": split_sigma(options), "frozen": freeze}
+        self._handle = Handle.make("strategy", None, {"algo": algo, "float64": True, **options}, arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle, (Strategy._restore, self._budget, self._handle.array("checkpoint"))
@@ -36,10 +35,11 @@ class Strategy:
     @classmethod
     def _restore(cls, budget: int | None, checkpoint: ArrayLike) -> "Strategy":
         strategy = cls.__new__(cls)
-        strategy._budget, strategy._handle = budget, Handle.make("strategy", None, {"evals": budget}, {"checkpoint": checkpoint})
+        strategy._budget = budget
+        strategy._handle = Handle.make("strategy", None, {"evals": budget, "float64": True}, {"checkpoint": checkpoint})
         return strategy
 
-    def ask(self) -> Floats:
+    def ask(self) -> Doubles:
         """Returns the next generation, a member in each row. It is the same until `tell`."""
         return self._handle.array("population")
 
@@ -48,7 +48,7 @@ class Strategy:
         self._handle.tell(losses)
 
     @property
-    def best(self) -> Floats:
+    def best(self) -> Doubles:
         """The vector that the strategy recommends."""
         return self._handle.array("best")
 

@@ -17,7 +17,10 @@ const (
 	NotBelowEarlier  Code = "earlier"
 	NotBelowConstant Code = "constant"
 	OffsetInputs     Code = "inputs"
-	Overfitted       Code = "held-out"
+	NoBetterHeldOut  Code = "held-out"
+	Overfit          Code = "overfit"
+	Unconverged      Code = "unconverged"
+	Unconfirmed      Code = "minima"
 	Tethered         Code = "travel" // see search.Result.Tethered
 )
 
@@ -42,7 +45,10 @@ var texts = map[Code]string{
 	NotBelowConstant: "the result is no better than a constant prediction; try a larger budget, {Standardize}, or another {Algorithm}",
 	NotBelowEarlier:  "going on made the search worse, so the result is the earlier one; try a larger {Batch} in a new run",
 	OffsetInputs:     "an input varies little beside its mean, which makes a search slow, so a much better fit may exist; add {Standardize}",
-	Overfitted:       "on held-out data the result is no better than a constant prediction; try more data, a smaller model, or a penalty such as l2",
+	NoBetterHeldOut:  "on held-out data the result is no better than a constant prediction; try more data, a smaller model, or a penalty such as l2",
+	Overfit:          "the held-out loss has risen far above the least that it reached, so the model has learnt noise; try fewer {Evals}, a smaller model, or a penalty such as l2",
+	Unconverged:      "the search stopped while its loss was still falling; give it more {Evals}",
+	Unconfirmed:      "restarts ended at different losses, and only one found this one, so a better minimum may exist; give more {Evals}, a better start, or bounds",
 	Tethered:         "the vector went as far as its steps allow, and a better one may lie farther; raise {LearningRate}, {Sigma} or the budget, or try {Algorithm sep-cmaes}",
 
 	Aimless:     "these are draws from exp(-loss) with beta = 1, which is no posterior unless the loss is the whole negative log-likelihood; add {Posterior}, or set {Beta}",

@@ -32,17 +32,27 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 		return search.Config{Algorithm: "sep-cmaes", Sigma: 0.3}
 	}
 	switch simulates := model.IsSimulator(); {
+	case simulates && model.Policy() == nil && free <= fewParameters && model.Rewards():
+		return search.Config{Algorithm: "cmaes", Population: 32}
 	case simulates && model.Policy() == nil && free <= fewParameters:
-		return search.Config{Algorithm: "cmaes", Population: 32, Sigma: 0.3}
-	case model.Rewards(): // Noise this wide finds rewards that lie far off, and smooths over falls.
-		return search.Config{Algorithm: "pgpe", Population: 64, Sigma: 0.3, LearningRate: 0.03}
+		return search.Config{Algorithm: "cmaes"}
+	case model.Rewards() && spelling.Fold(given.Algorithm) == "pgpe": // These are the settings of the portfolio's first attempt.
+		return search.Config{Algorithm: "pgpe", Sigma: 0.3, LearningRate: 0.03}
+	case model.Rewards():
+		return search.Config{Algorithm: "portfolio"}
 	case simulates: // A fit needs noise that shrinks.
 		return search.Config{Algorithm: "sep-cmaes", Population: 64, Sigma: 0.3}
 	case !slices.Contains([]string{"", "nodes", "lowrank"}, spelling.Fold(given.Algorithm)):
 		return search.Config{} // The rest would not apply, and planning a large model takes time.
 	}
-	if passes, ok := nodesPasses(model, given.Frozen, free, budget); ok {
-		return search.Config{Algorithm: "nodes", Population: passes}
+	p := nodesPlan(model, given.Frozen, free)
+	switch {
+	case free <= fewParameters && (p == nil || p.Layers() < 2):
+		return search.Config{Algorithm: "cmaes"}
+	case p != nil:
+		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget)}
+	case len(eval.Matrices(model.Model)) == 0 && len(model.Params()) == len(model.Tensors()) && plan.New(model.Model).MultiplyAdds() == 0:
+		return search.Config{Algorithm: "sep-cmaes", Sigma: 0.3} // Its parameters are no weights, so its steps must adapt.
 	}
 	if free >= manyParameters && plan.New(model.Model).MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil {
 		// These are the settings of openes, so that a budget gives as many generations.
@@ -51,21 +61,26 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 	return search.Config{Algorithm: "openes"}
 }
 
-// nodesPasses reports whether nodes suits a model, as it does if layers own most of the parameters.
-// On a budget below its usual one it takes fewer passes, and so more generations. Zero leaves them to the estimator.
-func nodesPasses(model source.Model, frozen []bool, free int, budget int64) (passes int, suits bool) {
-	const generations, leastPasses, mostSampleBytes = 1000, 64, 2 << 20
+// nodesPlan returns nil unless nodes suits a model, as it does if layers own most of the parameters.
+func nodesPlan(model source.Model, frozen []bool, free int) *probe.Plan {
+	const mostSampleBytes = 2 << 20
 	if model.Loss().Kind == 0 {
-		return 0, false
+		return nil
 	}
 	p, err := probe.New(model.Model, 0, frozen, 0)
-	if err != nil || 2*p.Loose() > free || p.Sites() >= leastPasses/2 || p.SampleBytes() > mostSampleBytes {
-		return 0, false
+	if err != nil || 2*p.Loose() > free || p.SampleBytes() > mostSampleBytes {
+		return nil
 	}
-	if most := max(leastPasses, budget/generations); budget != 0 && budget < nodesBudget(p) && int64(p.Passes()) > most {
-		return int(most), true
+	return p
+}
+
+// nodesPasses takes fewer passes, and so more generations, on a budget below the usual one. Zero leaves them to the estimator.
+func nodesPasses(p *probe.Plan, budget int64) int {
+	const generations, leastPasses = 1000, 64
+	if most := max(leastPasses, 2*int64(p.Sites()), budget/generations); budget != 0 && budget < nodesBudget(p) && int64(p.Passes()) > most {
+		return int(most)
 	}
-	return 0, true
+	return 0
 }
 
 // Budget returns the evaluations for a search with those settings that has no other limit.

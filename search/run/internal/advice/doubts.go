@@ -21,6 +21,10 @@ func OnSearch(t *source.Task, r search.Result, testLoss, testAccuracy float64, c
 		doubts = append(doubts, NotBelowEarlier)
 	case r.Tethered:
 		doubts = append(doubts, Tethered)
+	case r.Unconverged:
+		doubts = append(doubts, Unconverged)
+	case r.Unconfirmed:
+		doubts = append(doubts, Unconfirmed)
 	}
 	if t.Func != nil {
 		return doubts
@@ -34,11 +38,23 @@ func OnSearch(t *source.Task, r search.Result, testLoss, testAccuracy float64, c
 	case r.Loss-penalty >= constant.Loss && r.Reason != search.ReachedLoss:
 		doubts = append(doubts, NotBelowConstant)
 	case testLoss-penalty >= constant.TestLoss && (t.TestError == nil || testAccuracy <= constant.TestAccuracy):
-		doubts = append(doubts, Overfitted)
+		doubts = append(doubts, NoBetterHeldOut)
 	case r.Loss-penalty > constant.Loss/100 && hasRawInput(t, isOffset):
 		doubts = append(doubts, OffsetInputs)
 	}
 	return doubts
+}
+
+// Overfits reports whether the held-out losses of a search's history, some of which are NaN, end far above their least.
+// With few parameters for the samples, an earlier vector was only lucky on the held-out ones.
+func Overfits(t *source.Task, loss float64, heldOut []float64) bool {
+	const samplesForOne = 20
+	heldOut = slices.DeleteFunc(slices.Clone(heldOut), math.IsNaN)
+	if len(heldOut) == 0 || t.Dim()*samplesForOne < t.Samples() {
+		return false
+	}
+	least, last := slices.Min(heldOut), heldOut[len(heldOut)-1]
+	return loss < least && last-least > max(0.25*math.Abs(least), 0.02*(heldOut[0]-least))
 }
 
 // OnPosterior returns the reasons to doubt a posterior whose draws have that mean loss.

@@ -35,8 +35,8 @@ const (
 )
 
 // Version changes when an earlier nograd would misread a run folder. Older versions must stay readable.
-// Version 1 has no id and no checksums, and its searches always have a budget of evaluations.
-const Version = 2
+// Version 1 has no id and no checksums, and its searches always have a budget of evaluations. Versions 1 and 2 have no float64 vectors.
+const Version = 3
 
 // A Kind is what a run does, by the name of its command.
 type Kind string
@@ -53,6 +53,7 @@ type Header struct {
 	ID        string `json:"id,omitzero"`
 	Kind      Kind   `json:"command"`
 	ModelHash string `json:"model_hash,omitzero"`
+	Float64   bool   `json:"float64,omitzero"`
 	source.Origin
 }
 

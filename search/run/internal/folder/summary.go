@@ -8,6 +8,7 @@ import (
 	"regexp"
 
 	"github.com/nograd-go/nograd/internal/files/array"
+	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
@@ -23,13 +24,22 @@ func (d Dir) seal(h Header, summary []byte) (string, error) {
 	}
 	text := unsealed.ReplaceAll(compact.Bytes(), nil)
 	if h.Kind == Searching {
-		best, err := array.Read(d.File(BestFile))
+		best, err := d.bestBytes(h)
 		if err != nil {
 			return "", err
 		}
-		text = fmt.Appendf(nil, "[%s,%q]", text, source.Hash(array.Memory(best)))
+		text = fmt.Appendf(nil, "[%s,%q]", text, source.Hash(best))
 	}
 	return source.Hash([]byte(h.ID), text), nil
+}
+
+func (d Dir) bestBytes(h Header) ([]byte, error) {
+	if h.Float64 {
+		best, _, err := array.ReadFloat64(d.File(BestFile))
+		return memory.Bytes(best), err
+	}
+	best, err := array.Read(d.File(BestFile))
+	return array.Memory(best), err
 }
 
 // SaveSummary writes a summary, which must be a struct, with its checksum. The run's results must have been saved.

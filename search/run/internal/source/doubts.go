@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/engine/formula"
 	"github.com/nograd-go/nograd/internal/engine/graph"
@@ -57,4 +58,21 @@ func (t *Task) doubts() []error {
 		return append(doubts, fmt.Errorf("warning: the series has %d steps, but the simulator takes only the first %d", t.Train.Data().Inputs().Shape[1], s.Steps))
 	}
 	return doubts
+}
+
+// Describe names a training sample as its owner counts them, from 0, with those that are held out.
+func Describe(t *Task, sample int) string {
+	inputs := t.Train.Data().Inputs()
+	if h := t.Preparation.Holdout; h.Share != 0 && t.Test != nil {
+		held, _ := dataset.HeldOut(inputs.Len()+t.Test.Data().Len(), h.Share, h.Seed)
+		for i := 0; i <= sample; i++ {
+			if held[i] {
+				sample++
+			}
+		}
+	}
+	if t.Preparation.Table != nil {
+		return fmt.Sprintf("sample %d (row %d of the data in %s)", sample, sample+1, inputs.Name)
+	}
+	return fmt.Sprintf("sample %d of %s", sample, cmp.Or(inputs.Name, "the data"))
 }
