@@ -26,9 +26,13 @@ var cmaESEntry = entry{
 // maxCovariance is the most free parameters for a full covariance, whose factoring takes cubic time.
 const maxCovariance = 2000
 
+// covarianceBoost multiplies the tutorial's learning rates. It takes narrow valleys faster, and costs nothing elsewhere.
+const covarianceBoost = 1.2
+
 // cmaES follows Hansen, "The CMA evolution strategy: a tutorial" (2016), with the active update. It also learns
 // each parameter's deviation at a faster rate, after Akimoto and Hansen, "Diagonal acceleration for covariance matrix
-// adaptation evolution strategies" (2020). restarts.go says what it does when a descent ends.
+// adaptation evolution strategies" (2020). restarts.go says what it does when a descent ends, and cmaes_noise.go
+// what it does about noise.
 //
 // Its coordinates are the free parameters' offsets from the start, in units of their first deviations.
 // The distribution lies in an unbounded space, which is folded into the bounds.
@@ -42,6 +46,7 @@ type cmaES struct {
 	descent     descent
 	descents    descents
 	champion    []float64 // the best member of all descents, within the bounds
+	former      []float64 // the champion when the latest descent ended
 	recommended point
 
 	rows       eval.Rows
@@ -65,16 +70,16 @@ func checkCMAES(_ Config, _, free int) error {
 func newCMAES(s *space) *cmaES {
 	n := len(s.free)
 	a := &cmaES{
-		space: s, covariance: newCovariance(n), mean: make([]float64, n), champion: make([]float64, n), recommended: s.newPoint(),
+		space: s, covariance: newCovariance(n), mean: make([]float64, n), champion: make([]float64, n), former: make([]float64, n), recommended: s.newPoint(),
 		y: make([]float64, n), z: make([]float64, n), gain: make([]float64, n),
 		descents: descents{Champion: math.NaN(), First: math.NaN(), Largest: int64(s.config.Population)},
 	}
 	for k, i := range s.free {
 		lower, upper := s.config.bounds(int(i))
 		a.folds = append(a.folds, newFold(a.coordinate(k, float64(lower)), a.coordinate(k, float64(upper)), 1))
-		a.mean[k] = a.folds[k].invert(0)
+		a.mean[k], a.gain[k] = a.folds[k].invert(0), 1
 	}
-	a.begin(s.config.Population)
+	a.begin(int64(s.config.Population), a.gain)
 	return a
 }
 
@@ -85,17 +90,20 @@ func (s *cmaES) coordinate(k int, x float64) float64 {
 	return (x - float64(s.start[s.free[k]])) / s.unit(k)
 }
 
-// begin starts a descent from the mean, with a step size of 1.
-func (s *cmaES) begin(population int) {
+// begin starts a descent from the mean, with those deviations and no correlations.
+func (s *cmaES) begin(population int64, deviations []float64) {
 	s.descent = newDescent(population)
-	s.cma.reset(len(s.free), population, 1, 1)
+	s.cma.reset(len(s.free), s.size(), 1, 1)
 	s.resize()
+	s.covariance.reset()
+	s.covariance.stretch(deviations)
+	s.narrowToBounds()
 }
 
 // resize makes room for the descent's population, and for the champion beside it.
 func (s *cmaES) resize() {
 	n, size, c := len(s.free), s.size(), &s.cma
-	c.setRates(n, size, 1)
+	c.setRates(n, size, covarianceBoost)
 	s.normals, s.steps, s.weights = resized(s.normals, size*n), resized(s.steps, size*n), resized(s.weights, size)
 	if s.frame != nil {
 		s.rows64 = eval.Rows64{Values: resized(s.rows64.Values, (size+1)*len(s.start)), Width: len(s.start)}
@@ -112,7 +120,7 @@ func (s *cmaES) resize() {
 func resized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
 
 func (s *cmaES) fields() []any {
-	own := []any{&s.descent, &s.descents, s.mean, s.champion, s.recommended.x, s.recommended.exact}
+	own := []any{&s.descent, &s.descents, s.mean, s.champion, s.former, s.recommended.x, s.recommended.exact}
 	return slices.Concat(own, s.cma.fields(), s.covariance.fields())
 }
 
@@ -214,10 +222,8 @@ func (s *cmaES) tell(losses []float64, spent float64) {
 	if len(losses) > s.size() {
 		s.retest(losses[s.size()])
 	}
-	if s.crowns(losses[leader]) {
-		for k := range s.champion {
-			s.champion[k] = s.member(leader, k)
-		}
+	if !s.descents.Noisy {
+		s.crown(leader, losses[leader], differ)
 	}
 	if differ {
 		s.move()
@@ -266,8 +272,8 @@ func (s *cmaES) move() {
 	floats.AddScaled(s.mean, s.cma.step.Sigma, s.y)
 	s.cma, s.next = s.next, s.cma
 	c := &s.cma
-	rate := min(0.5, DD*(c.effective-1.75+1/c.effective)/(4*math.Pow(c.n+1, 0.75)+c.effective/2))
-	rate /= max(1, DD2*s.covariance.elongation()-DD2)
+	rate := min(0.5, (c.effective-1.75+1/c.effective)/(4*math.Pow(c.n+1, 0.75)+c.effective/2))
+	rate /= max(1, 10*(s.covariance.elongation()-1))
 	for k, gain := range s.gain {
 		s.gain[k] = math.Exp(rate / 2 * gain)
 	}

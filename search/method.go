@@ -149,7 +149,7 @@ func (m *askTell) step(ctx context.Context, batch eval.Batch, spent float64) ([]
 		return nil, err
 	}
 	if m.tell(m.losses, spent); !m.space.cut {
-		m.average.adapt(spent)
+		m.average.adapt()
 	}
 	return m.losses, nil
 }

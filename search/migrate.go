@@ -43,7 +43,7 @@ func (s *cmaES) readEarlier(version int, read func(...any) error) error {
 	s.descent.Population <<= restarts
 	s.descents.Ended, s.descents.Largest, s.descents.Holder = restarts, s.descent.Population, -restarts
 	if s.cma.step.Sigma /= s.config.Sigma; s.cma.step.Sigma == 0 {
-		s.descents.Done = 1
+		s.descents.Done = true
 	}
 	return err
 }

@@ -22,29 +22,35 @@ var portfolioEntry = entry{
 type tactic struct {
 	new         func(*space) askTeller
 	sigma, rate float64
+
+	// redraws gives the start random signs. If that is a net's initial weights, the result is as good as another draw of those.
+	redraws bool
 }
 
 func withPGPE(s *space) askTeller     { return newPGPE(s) }
 func withSepCMAES(s *space) askTeller { return newSepCMAES(s) }
+func withGA(s *space) askTeller       { return newGA(s) }
 
-// Attempts take these in turn. pgpe follows the average member, which suits a smooth reward. sep-cmaes follows
-// the best few, and so holds on to a rare success. Wide noise crosses the plateau around a policy that does nothing.
+// Attempts take these in turn. pgpe follows the average member, which suits a smooth reward. ga and sep-cmaes follow
+// the best few, and so hold on to a rare success. Wide noise crosses the plateau around a policy that does nothing.
 var tactics = []tactic{
-	{withPGPE, 1, 1},
-	{withSepCMAES, 4, 1},
-	{withPGPE, 0.4, 0.4},
-	{withSepCMAES, 16, 1},
-	{withPGPE, 10, 3},
-	{withSepCMAES, 1, 1},
+	{new: withPGPE, sigma: 1, rate: 1},
+	{new: withGA, sigma: 4},
+	{new: withPGPE, sigma: 0.4, rate: 0.4, redraws: true},
+	{new: withSepCMAES, sigma: 4},
+	{new: withPGPE, sigma: 1, rate: 0.5, redraws: true},
+	{new: withPGPE, sigma: 10, rate: 3},
+	{new: withSepCMAES, sigma: 0.5, redraws: true},
 }
 
 // The schedule of a portfolio, in generations and in shares of the budget.
 const (
-	stretch      = 25   // the fewest generations over which progress is measured
-	duels        = 32   // generations that compare two attempts' results
-	lastFirst    = 0.35 // A first attempt that has got this far is not interrupted.
-	lastOther    = 0.6  // No other starts later.
-	attemptShare = 0.08
+	stretch       = 25   // the fewest generations over which progress is measured
+	duels         = 32   // generations that compare two attempts' results
+	lastFirst     = 0.35 // A first attempt that has got this far is not interrupted.
+	lastOther     = 0.55 // No other starts later.
+	attemptShare  = 0.08
+	leastProgress = 0.01 // in a stretch, as a share of all that an attempt has made
 )
 
 // The stages of a portfolio.
@@ -65,7 +71,7 @@ type portfolio struct {
 		Attempts, Stage    int64
 		Age, Since, Due    int64   // generations of the stage: so far, and at the start and the end of this stretch
 		Began              float64 // the share of the budget that was spent before the stage
-		First, Before, Sum float64 // mean losses: of the first generation, of the stretch before, and this one's sum
+		First, Before, Sum float64 // the first generation's mean loss; the least losses' mean in the stretch before, and their sum in this one
 	}
 }
 
@@ -83,9 +89,17 @@ func newPortfolio(s *space) *portfolio {
 }
 
 func (p *portfolio) newAttempt(number int) attempt {
-	t, c := tactics[number%len(tactics)], p.config
+	t, c, start := tactics[number%len(tactics)], p.config, slices.Clone(p.start)
 	c.Sigma, c.LearningRate = c.Sigma*t.sigma, c.LearningRate*t.rate
-	own, err := newSpace(p.start, c, p.frame, p.set)
+	if p.state.Attempts > 0 {
+		c.Seed = seed.Derive(c.Seed, math.MaxUint64-uint64(p.state.Attempts))
+	}
+	for _, i := range p.free {
+		if t.redraws && seed.Derive(c.Seed, uint64(i))%2 == 1 {
+			start[i] = float32(2*p.zero(i)) - start[i]
+		}
+	}
+	own, err := newSpace(start, c, p.frame, p.set)
 	if err != nil { // Only a σ so large that the bounds leave it no float32 can cause that.
 		own = new(*p.space)
 	}
@@ -168,11 +182,11 @@ func (p *portfolio) tell(losses []float64, spent float64) {
 // isOver notes a generation, and reports whether the attempt has stalled or has had its share.
 func (p *portfolio) isOver(losses []float64, spent float64) bool {
 	s := &p.state
-	mean, _ := summarize(losses)
+	mean, least := summarize(losses)
 	if s.Age++; s.Age == 1 {
-		s.First, s.Before = mean, mean
+		s.First = mean
 	}
-	s.Sum += mean
+	s.Sum += least
 	switch {
 	case s.Attempts == 0 && spent > lastFirst:
 		return false
@@ -183,7 +197,7 @@ func (p *portfolio) isOver(losses []float64, spent float64) bool {
 	}
 	// Each stretch is a third as long as all before it, so that slow progress still shows above the noise.
 	now := s.Sum / float64(s.Due-s.Since)
-	stalled := s.Since > 0 && !(s.Before-now > knob("STALL", 0.01)*(s.First-now))
+	stalled := s.Since > 0 && !(s.Before-now > leastProgress*(s.First-now))
 	s.Before, s.Sum, s.Since, s.Due = now, 0, s.Due, s.Due+max(stretch, s.Due/3)
 	return stalled
 }
@@ -211,7 +225,6 @@ func (p *portfolio) duel(losses []float64, spent float64) {
 	}
 	s.Attempts++
 	p.trial = p.newAttempt(next)
-	p.trial.own.config.Seed = seed.Derive(p.config.Seed, math.MaxUint64-uint64(s.Attempts))
 	if spent < lastOther {
 		p.enter(attempting, spent)
 	} else {

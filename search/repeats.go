@@ -16,7 +16,7 @@ const maxDoublings = 6
 // repeats is how often a search evaluates each member of a noisy loss.
 type repeats struct {
 	Doublings int64
-	Quiet     int64   // 1 once two evaluations of a generation have been equal
+	Quiet     bool    // set once two evaluations of a generation have been equal
 	Trials    int64   // measurements since the latest change
 	Agreement float64 // their sum
 }
@@ -36,7 +36,7 @@ type averager struct {
 // rounds returns the evaluations of each member in the next generation. With no repeats, every eighth takes two to measure the noise.
 func (a *averager) rounds() int {
 	switch {
-	case a == nil || a.config.Noiseless || a.minibatched || a.repeats.Quiet == 1:
+	case a == nil || a.config.Noiseless || a.minibatched || a.repeats.Quiet:
 		return 1
 	case a.generation%8 == 7:
 		return max(2, 1<<a.repeats.Doublings)
@@ -65,7 +65,7 @@ func (a *averager) evaluate(ctx context.Context, e eval.Evaluator, population ev
 }
 
 // adapt follows a generation. It doubles the repeats while the halves hardly agree, and halves them while they agree well.
-func (a *averager) adapt(spent float64) {
+func (a *averager) adapt() {
 	const trials, poor, good = 6, 0.2, 0.6
 	if a.rounds() == 1 {
 		return
@@ -82,16 +82,16 @@ func (a *averager) adapt(spent float64) {
 		a.ranking.weigh(a.ranks[i], a.order)
 	}
 	if floats.Same(a.halves[0], a.halves[1]) {
-		r.Quiet = 1
+		r.Quiet = true
 	}
 	r.Trials++
 	if r.Agreement += stat.Correlation(a.ranks[0], a.ranks[1], nil); r.Trials < trials {
 		return
 	}
 	switch agreement := r.Agreement / trials; {
-	case agreement < poor*knob("POOR", 1) && r.Doublings < int64(knob("MAXD", maxDoublings)):
+	case agreement < poor && r.Doublings < maxDoublings:
 		r.Doublings++
-	case agreement > good*knob("POOR", 1) && r.Doublings > 0:
+	case agreement > good && r.Doublings > 0:
 		r.Doublings--
 	}
 	r.Trials, r.Agreement = 0, 0

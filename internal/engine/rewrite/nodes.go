@@ -129,7 +129,7 @@ func (b *trunkBuilder) ownPass(s *Site) {
 		p.Graph.Params += column.Size()
 		with[start] = b.Map(scalar.MulAdd, change, column, with[start])
 	}
-	b.finish(p, b.Substitute(b.loss, with))
+	b.finish(p, nil, b.Substitute(b.loss, with))
 }
 
 // give returns a new port of a pass, whose values come from the trunk.
@@ -141,10 +141,13 @@ func (b *trunkBuilder) give(p *Pass, shape []int, source *graph.Node) *graph.Nod
 	return port
 }
 
-// finish gives a pass its last port, from the loss after the move.
-func (b *trunkBuilder) finish(p *Pass, after *graph.Node) {
-	before := b.give(p, nil, b.loss)
-	p.Graph.Ports = append(p.Graph.Ports, orZero(b.Builder, b.Sub(after, before)))
+// finish gives a pass its last port, from the loss after the move. The factor may be nil.
+func (b *trunkBuilder) finish(p *Pass, factor, after *graph.Node) {
+	change := b.Sub(after, b.give(p, nil, b.loss))
+	if factor != nil {
+		change = b.Mul(change, factor)
+	}
+	p.Graph.Ports = append(p.Graph.Ports, orZero(b.Builder, change))
 }
 
 // orZero returns x where it is finite, and else zero.

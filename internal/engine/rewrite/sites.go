@@ -21,6 +21,7 @@ type Site struct {
 	Layer        *graph.Node
 	Weight, Bias *graph.Node // a Parameter or a View of one; nil unless the site finds its slopes
 	Shortcut     *Shortcut
+	scaled       bool // each unit moves by the step times its own size
 
 	// Or else they are these parameters, which are called loose.
 	Indices []int32

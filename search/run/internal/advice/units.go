@@ -2,7 +2,6 @@ package advice
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"slices"
 
@@ -101,7 +100,7 @@ func lastLayer(model *flat.Model) (flat.Node, bool) {
 }
 
 // targetMoments returns the mean and the deviation of the targets for each of the last layer's units.
-// A unit that a formula does not want near the targets gets the deviation 1, and the mean 0 or the logarithm of their deviation.
+// A unit that a formula takes for something else, such as the logarithm of a deviation, gets a centre and a scale for that.
 func targetMoments(t *source.Task, last flat.Node) (means, spreads []float64, ok bool) {
 	labels, outputs, rows := t.Train.Data().Labels(), t.Model.Output().Size(), last.Tensors[0].Shape[0]
 	if width := labels.Width(); width != outputs && width != 1 {
@@ -125,38 +124,7 @@ func targetMoments(t *source.Task, last flat.Node) (means, spreads []float64, ok
 	if t.Model.Loss().Kind != flat.FormulaLoss {
 		return means, spreads, true
 	}
-	// A formula's output may be a logarithm, or a variance. Few units are tried one by one, and many together.
-	held, group := make([]float32, outputs), max(1, rows/8)
-	for first := 0; first < rows; first += group {
-		at := func(value func(row int) float64) []float32 {
-			guess := slices.Clone(held)
-			for i := range guess {
-				if row := unit(i); row >= first && row < first+group {
-					guess[i] = float32(value(row))
-				}
-			}
-			return guess
-		}
-		away := func(by float64) []float32 { return at(func(row int) float64 { return means[row] + by*spreads[row] }) }
-		logarithm := at(func(row int) float64 { return math.Log(spreads[row]) })
-		losses, err := constantLosses(context.Background(), t.Train, slices.Concat(away(0), away(-10), away(10), logarithm, held))
-		if err != nil || losses == nil {
-			return nil, nil, false
-		}
-		if other := min(losses[3], losses[4]); losses[0] < min(losses[1], losses[2]) && (losses[0] < other || losses[0] < 2*other && math.Abs(means[first]) < spreads[first]) {
-			held = away(0)
-			continue
-		}
-		if losses[3] < losses[4] {
-			held = logarithm
-		}
-		for i, v := range held {
-			if row := unit(i); row >= first && row < first+group {
-				means[row], spreads[row] = float64(v), 1
-			}
-		}
-	}
-	return means, spreads, true
+	return casting{t.Train, means, spreads, unit}.units()
 }
 
 // featureSize returns the root mean square of the last layer's inputs, or 1 if that is near enough. It
