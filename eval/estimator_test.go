@@ -153,6 +153,18 @@ func TestEstimatesMatchFiniteDifferences(t *testing.T) {
 }
 
 // The mean of a step's estimates is the slope of the loss that its noise smooths, which is a central difference of that width.
+func TestTheLayersOfADeepModelShareTheirPasses(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 9))
+	block := "{type: residual, layers: [{type: dense, out: 3, act: tanh}]}"
+	p := newRegression(t, r, parseKind(t, "input: [3]\nlayers: [{type: repeat, times: 40, layers: ["+block+"]}, {type: dense, out: 2}]"), 40, regressionLoss)
+	for i := range p.params {
+		p.params[i] /= 4
+	}
+	if compared := p.checkSlopes(t, r, meanEstimate(t, p, nil, 1e6, 8), 0.03); compared < 60 {
+		t.Errorf("only %d tensors were compared", compared)
+	}
+}
+
 func TestAnEstimateSeesThroughAStep(t *testing.T) {
 	model := parseKind(t, "input: 1\nlayers: [{type: dense, out: 1, act: step}, {type: dense, out: 1, bias: false}]\nloss: mse")
 	const n = 4096

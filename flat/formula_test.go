@@ -116,7 +116,7 @@ var formulaFaults = []struct{ text, want string }{
 	{editFormulas("s: []", "a-b: []"), `line 11: a parameter is named "a-b"`},
 	{editFormulas("s: []", "W: []"), `line 11: duplicate key "W"`},
 	{editFormulas("[5, 2]", "[5, 0]"), "line 11: an entry of the shape of the parameter W is 0"},
-	{editFormulas("1.5", "ones"), `line 11: init is "ones"; expected a number, he, glorot or normal`},
+	{editFormulas("1.5", "ones"), `line 11: init is "ones"; expected a number, a list of numbers, he, glorot or normal`},
 	{editFormulas("1.5", "1e40"), "line 11: the parameter w starts at 1e+40"},
 	{editFormulas("targets: 2", "targets: class"), `line 20: targets is "class"`},
 	{editFormulas(`"concat([h, input])"`, "maximum(h, 0)"), "line 7: YAML ends the code at its first comma"},

@@ -18,7 +18,7 @@ type settings struct {
 	Label   string `json:"label,omitzero"`
 	Ended   bool   `json:"ended,omitzero"`
 	Earlier bool   `json:"earlier,omitzero"`
-	Sites   int    `json:"sites,omitzero"`
+	Variant int    `json:"sites,omitzero"`
 	Float64 bool   `json:"float64,omitzero"` // a frame follows the start and the bounds
 }
 
@@ -32,7 +32,7 @@ func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	c, start := s.Config(), s.space.start
 	head := settings{
 		Config: c, Lengths: [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)},
-		Label: s.Label, Ended: s.ended, Earlier: s.space.earlier != nil, Sites: s.method.sites(), Float64: s.space.frame != nil,
+		Label: s.Label, Ended: s.ended, Earlier: s.space.earlier != nil, Variant: s.method.variant(), Float64: s.space.frame != nil,
 	}
 	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.space.frame.fields(), s.fields())...)
 }
@@ -60,7 +60,7 @@ func read(data *io.SectionReader) (*Strategy, error) {
 		return nil, err
 	}
 	n, c := head.Lengths, head.Config
-	if min(head.Sites, slices.Min(n[:])) < 0 || int64(max(head.Sites, slices.Max(n[:]))) > r.Len() {
+	if min(head.Variant, slices.Min(n[:])) < 0 || int64(max(head.Variant, slices.Max(n[:]))) > r.Len() {
 		return nil, checkpoint.ErrDamaged
 	}
 	start := zeros[float32](n[0])
@@ -80,7 +80,7 @@ func read(data *io.SectionReader) (*Strategy, error) {
 	if head.Earlier {
 		s.space.earlier = make([]float32, len(start))
 	}
-	s.method.setSites(head.Sites)
+	s.method.setVariant(head.Variant)
 	if r.Version < checkpoint.Version {
 		err = s.readEarlier(r.Version, r.Read)
 	} else {

@@ -68,7 +68,7 @@ func TestDamageIsNoticed(t *testing.T) {
 			t.Fatalf("damage at byte %d is accepted", i)
 		}
 	}
-	newer := bytes.Replace(data, []byte(`"version":2`), []byte(`"version":99`), 1)
+	newer := bytes.Replace(data, []byte(`"version":3`), []byte(`"version":99`), 1)
 	if err := s.UnmarshalBinary(newer); err == nil || !strings.Contains(err.Error(), "format version 99") {
 		t.Errorf("a newer format gives %v", err)
 	}

@@ -273,7 +273,14 @@ func (s *cmaES) move() {
 	s.cma, s.next = s.next, s.cma
 	c := &s.cma
 	rate := min(0.5, (c.effective-1.75+1/c.effective)/(4*math.Pow(c.n+1, 0.75)+c.effective/2))
-	rate /= max(1, 10*(s.covariance.elongation()-1))
+	elongation := 1.0
+	for member := range 2 {
+		for k, z := range s.normals[member*len(s.z):][:len(s.z)] {
+			s.z[k] = float64(z)
+		}
+		elongation = max(elongation, s.covariance.elongation(s.z))
+	}
+	rate /= max(1, 3*(elongation*elongation-1))
 	for k, gain := range s.gain {
 		s.gain[k] = math.Exp(rate / 2 * gain)
 	}

@@ -18,7 +18,9 @@ func (s *cmaES) retests() bool {
 func (s *cmaES) retest(loss float64) {
 	d := &s.descents
 	if math.IsNaN(d.Champion) {
-		d.Champion, d.Former, d.Holder = loss, loss, -1
+		if loss < math.Inf(1) {
+			d.Champion, d.Former, d.Holder = loss, loss, -1
+		}
 		return
 	}
 	d.Noisy = loss != d.Champion && !(math.Abs(loss-d.Champion) <= 1e-6*min(math.Abs(loss), s.descent.Spread))

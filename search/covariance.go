@@ -141,13 +141,15 @@ func (c *covariance) stretch(factors []float64) {
 	}
 }
 
-// elongation returns the largest ratio of a deviation to what is left of it when the parameters before it are given.
-// It is 1 if there are no correlations.
-func (c *covariance) elongation() float64 {
-	most := 1.0
-	for i := range c.n {
-		left := c.factor.row(i)[i]
-		most = max(most, c.variance(i)/(left*left))
+// elongation estimates the typical ratio of a deviation to what is left of it when all other parameters are given. It is 1 if
+// there are no correlations. It overwrites z, which must hold random values.
+func (c *covariance) elongation(z []float64) float64 {
+	before, after := floats.Dot(z, z), 0.0
+	for i := c.n - 1; i >= 0; i-- { // This solves with the factor's transpose, whose results have the inverse covariance.
+		row := c.factor.row(i)
+		z[i] /= row[i]
+		floats.AddScaled(z[:i], -z[i], row[:i])
+		after += floats.Dot(row, row) * z[i] * z[i]
 	}
-	return math.Sqrt(most)
+	return math.Sqrt(after / before)
 }

@@ -36,9 +36,9 @@ type algorithm interface {
 	// restore derives the rest of the state once the fields have been read. It reports false if they are damaged.
 	restore() bool
 
-	// sites and setSites are for a field whose length depends on the evaluator, and so is kept in the checkpoint.
-	sites() int
-	setSites(n int)
+	// A variant is a number on which the fields depend, and which the settings do not give. The checkpoint keeps it.
+	variant() int
+	setVariant(n int)
 }
 
 // A standing is what a strategy that restarts knows of its best vector.
@@ -57,8 +57,8 @@ func (*space) exact() []float64   { return nil }
 func (*space) reserve() []float32 { return nil }
 func (*space) standing() standing { return unknown }
 func (*space) restore() bool      { return true }
-func (*space) sites() int         { return 0 }
-func (*space) setSites(int)       {}
+func (*space) variant() int       { return 0 }
+func (*space) setVariant(int)     {}
 
 // A method is an algorithm that can make a generation on an evaluator.
 type method interface {

@@ -45,8 +45,8 @@ func (s *nodes) members() int       { return s.estimator.Passes() }
 func (s *nodes) best() []float32    { return s.mean }
 func (s *nodes) fields() []any      { return append(s.state(), s.mean, s.steps, &s.gain) }
 func (s *nodes) travelled() float64 { return s.farthest(s.mean, s.stride) }
-func (s *nodes) sites() int         { return len(s.steps) }
-func (s *nodes) setSites(n int)     { s.steps = zeros[float32](n) }
+func (s *nodes) variant() int       { return len(s.steps) }
+func (s *nodes) setVariant(n int)   { s.steps = zeros[float32](n) }
 func (s *nodes) detach()            { s.estimator = nil }
 
 // work counts the passes as four whole evaluations, since each runs only a part of the model.

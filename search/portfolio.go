@@ -15,7 +15,8 @@ var portfolioEntry = entry{
 	defaults:     Config{Population: 64, Sigma: 0.3, LearningRate: 0.03},
 	leastMembers: 4,
 	mirrored:     true,
-	vectors:      44,
+	vectors:      22,
+	perMember:    0.25,
 }
 
 // A tactic is a strategy with multiples of the portfolio's σ and learning rate.
@@ -36,59 +37,60 @@ func withGA(s *space) askTeller       { return newGA(s) }
 var tactics = []tactic{
 	{new: withPGPE, sigma: 1, rate: 1},
 	{new: withGA, sigma: 4},
-	{new: withPGPE, sigma: 0.4, rate: 0.4, redraws: true},
+	{new: withPGPE, sigma: 0.6, rate: 0.8, redraws: true},
 	{new: withSepCMAES, sigma: 4},
-	{new: withPGPE, sigma: 1, rate: 0.5, redraws: true},
-	{new: withPGPE, sigma: 10, rate: 3},
+	{new: withPGPE, sigma: 1, rate: 1, redraws: true},
 	{new: withSepCMAES, sigma: 0.5, redraws: true},
+	{new: withPGPE, sigma: 10, rate: 3},
 }
 
 // The schedule of a portfolio, in generations and in shares of the budget.
 const (
-	stretch       = 25   // the fewest generations over which progress is measured
+	stretch       = 25   // the fewest generations over which progress is measured, and those in which an attempt cools
 	duels         = 32   // generations that compare two attempts' results
+	leastProgress = 0.01 // in a stretch, as a share of all that the attempt has made
 	lastFirst     = 0.35 // A first attempt that has got this far is not interrupted.
-	lastOther     = 0.55 // No other starts later.
+	lastOther     = 0.6  // No other starts later.
 	attemptShare  = 0.08
-	leastProgress = 0.01 // in a stretch, as a share of all that an attempt has made
 )
 
-// The stages of a portfolio.
+// The stages of a portfolio. Each attempt has the first three.
 const (
 	attempting = iota
+	cooling    // its steps shrink to nothing
 	duelling
 	finishing
 )
 
 // portfolio is for rewards, which are often flat, or lead to a policy that avoids all risk. It runs pgpe, and if that
-// stalls early it makes further attempts from the start, with other tactics. Each attempt's result meets that of
-// the leading one on the same seeds, and the final leader gets the rest of the budget.
+// stalls early it makes further attempts from the start, with other tactics. Each attempt's result meets the best
+// so far on the same seeds. The rest of the budget goes to pgpe from the winner.
 type portfolio struct {
 	*space
-	trial, leader attempt
-	pair          *eval.Rows // the leader's best vector when it won, and the trial's
-	state         struct {
-		Attempts, Stage    int64
-		Age, Since, Due    int64   // generations of the stage: so far, and at the start and the end of this stretch
-		Began              float64 // the share of the budget that was spent before the stage
-		First, Before, Sum float64 // the first generation's mean loss; the least losses' mean in the stretch before, and their sum in this one
+	attempt askTeller
+	own     *space     // the attempt's
+	tactic  int        // its place in the list
+	pair    *eval.Rows // the best result so far, and the latest
+	state   struct {
+		Attempts, Stage int64   // the attempts are those that have ended
+		Age, Since, Due int64   // generations of the stage: so far, and at the start and the end of this stretch
+		Began           float64 // the share of the budget that was spent before the stage
+		First           float64 // the attempt's first mean loss
+		Before, Sum     float64 // the least losses' mean in the stretch before, and their sum in this one
 	}
-}
-
-type attempt struct {
-	askTeller
-	own    *space
-	number int
 }
 
 func newPortfolio(s *space) *portfolio {
 	p := &portfolio{space: s, pair: eval.NewRows(2, len(s.start), slices.Repeat(s.start, 2))}
-	p.setSites(0)
+	p.setVariant(0)
 	p.enter(attempting, 0)
 	return p
 }
 
-func (p *portfolio) newAttempt(number int) attempt {
+func (p *portfolio) variant() int { return p.tactic }
+
+// setVariant starts an attempt.
+func (p *portfolio) setVariant(number int) {
 	t, c, start := tactics[number%len(tactics)], p.config, slices.Clone(p.start)
 	c.Sigma, c.LearningRate = c.Sigma*t.sigma, c.LearningRate*t.rate
 	if p.state.Attempts > 0 {
@@ -99,52 +101,39 @@ func (p *portfolio) newAttempt(number int) attempt {
 			start[i] = float32(2*p.zero(i)) - start[i]
 		}
 	}
+	if p.state.Stage == finishing {
+		start = p.pair.Row(0)
+	}
 	own, err := newSpace(start, c, p.frame, p.set)
-	if err != nil { // Only a σ so large that the bounds leave it no float32 can cause that.
+	if err != nil { // The start or the noise has left the range of float32.
 		own = new(*p.space)
 	}
-	own.record = nil
-	return attempt{t.new(own), own, number}
-}
-
-// sites holds the numbers of both attempts, on which the fields depend.
-func (p *portfolio) sites() int {
-	return p.trial.number%len(tactics)*len(tactics) + p.leader.number%len(tactics)
-}
-
-func (p *portfolio) setSites(n int) {
-	p.trial, p.leader = p.newAttempt(n/len(tactics)), p.newAttempt(n%len(tactics))
+	p.attempt, p.own, p.tactic = t.new(own), own, number
 }
 
 func (p *portfolio) fields() []any {
-	fields := []any{&p.state, p.pair.Row(0), p.pair.Row(1)}
-	for _, a := range []attempt{p.trial, p.leader} {
-		fields = append(append(fields, &a.own.generation, &a.own.config.Seed), a.fields()...)
-	}
-	return fields
+	return append([]any{&p.state, p.pair.Row(0), p.pair.Row(1), &p.own.generation, &p.own.config.Seed}, p.attempt.fields()...)
 }
 
-func (p *portfolio) active() *attempt {
-	if p.state.Stage == finishing {
-		return &p.leader
-	}
-	return &p.trial
-}
+func (p *portfolio) restore() bool { return p.state.Attempts >= 0 }
 
-func (p *portfolio) spread(k int) float64 { return p.active().spread(k) }
+func (p *portfolio) spread(k int) float64 { return p.attempt.spread(k) }
+
+// leads reports whether the present attempt is likely to have the best vector.
+func (p *portfolio) leads() bool { return p.state.Attempts == 0 || p.state.Stage == finishing }
 
 func (p *portfolio) best() []float32 {
-	if p.state.Attempts > 0 && p.state.Stage != finishing {
-		return p.pair.Row(0)
+	if p.leads() {
+		return p.attempt.best()
 	}
-	return p.active().best()
+	return p.pair.Row(0)
 }
 
 func (p *portfolio) reserve() []float32 {
-	if p.state.Stage == finishing {
+	if p.leads() {
 		return p.pair.Row(0)
 	}
-	return p.trial.best()
+	return p.attempt.best()
 }
 
 func (p *portfolio) members() int {
@@ -158,32 +147,44 @@ func (p *portfolio) ask() eval.Population {
 	if p.state.Stage == duelling {
 		return p.pair
 	}
-	return p.active().ask()
+	return p.attempt.ask()
 }
 
 func (p *portfolio) tell(losses []float64, spent float64) {
-	if p.state.Stage == duelling {
+	s, schedule := &p.state, spent
+	switch s.Stage {
+	case duelling:
 		p.duel(losses, spent)
 		return
+	case cooling:
+		schedule += (1 - spent) * float64(s.Age) / stretch
 	}
-	a := p.active()
-	a.own.crew, a.own.workers, a.own.ctx, a.own.cut = p.crew, p.workers, p.ctx, false
-	a.tell(losses, spent)
-	if p.cut = a.own.cut; p.cut {
+	p.own.crew, p.own.workers, p.own.ctx, p.own.cut = p.crew, p.workers, p.ctx, false
+	p.attempt.tell(losses, schedule)
+	if p.cut = p.own.cut; p.cut {
 		return
 	}
-	a.own.generation++
-	if p.state.Stage == attempting && p.isOver(losses, spent) {
-		copy(p.pair.Row(1), p.trial.best())
+	p.own.generation++
+	s.Age++
+	switch {
+	case s.Stage == attempting && p.isOver(losses, spent):
+		p.enter(cooling, spent)
+	case s.Stage == cooling && s.Age >= stretch:
+		copy(p.pair.Row(1), p.attempt.best())
 		p.enter(duelling, spent)
 	}
+}
+
+func (p *portfolio) enter(stage int64, spent float64) {
+	s := &p.state
+	s.Stage, s.Began, s.Age, s.Since, s.Due, s.Sum = stage, spent, 0, 0, stretch, 0
 }
 
 // isOver notes a generation, and reports whether the attempt has stalled or has had its share.
 func (p *portfolio) isOver(losses []float64, spent float64) bool {
 	s := &p.state
 	mean, least := summarize(losses)
-	if s.Age++; s.Age == 1 {
+	if s.Age == 1 {
 		s.First = mean
 	}
 	s.Sum += least
@@ -202,32 +203,26 @@ func (p *portfolio) isOver(losses []float64, spent float64) bool {
 	return stalled
 }
 
-func (p *portfolio) enter(stage int64, spent float64) {
-	s := &p.state
-	s.Stage, s.Began, s.Age, s.Since, s.Due, s.Sum = stage, spent, 0, 0, stretch, 0
-}
-
-// duel adds up by how much the trial's result beats the leader's. After the last round it starts the next stage.
+// duel adds up by how much the latest result beats the best so far. After the last round it starts the next attempt.
 func (p *portfolio) duel(losses []float64, spent float64) {
 	s := &p.state
 	if gap := losses[0] - losses[1]; gap-gap == 0 {
 		s.Sum += gap
-	} else if order := compareLosses(losses[0], losses[1]); order != 0 {
-		s.Sum += float64(order) * 1e300
+	} else {
+		s.Sum += float64(compareLosses(losses[0], losses[1])) * 1e300
 	}
 	if s.Age++; s.Age < duels {
 		return
 	}
-	next := p.trial.number + 1
 	if s.Sum > 0 || s.Attempts == 0 {
-		p.leader = p.trial
 		copy(p.pair.Row(0), p.pair.Row(1))
 	}
 	s.Attempts++
-	p.trial = p.newAttempt(next)
 	if spent < lastOther {
+		p.setVariant(int(s.Attempts) % len(tactics))
 		p.enter(attempting, spent)
 	} else {
 		p.enter(finishing, spent)
+		p.setVariant(0)
 	}
 }

@@ -9,7 +9,7 @@ import (
 // A record is the best vector that a search has evaluated on all the data. If the loss proves noisy, it is ignored.
 type record struct {
 	point
-	loss float64
+	loss float64 // NaN once it has proved noisy
 	off  bool // while losses are of minibatches, or are known to be noisy
 }
 

@@ -132,9 +132,9 @@ func (s *cmaES) score() {
 	switch {
 	case s.isImproving():
 		d.Hits, d.Misses = 1, d.Misses+d.Hits
-	case !s.isSame(s.descent.Least):
+	case !s.isSame(s.descent.Least) && !s.isAt(s.former, 100*s.precision().parameter):
 		d.Misses++
-	case s.isAt(s.former):
+	case s.isAt(s.former, 0.01):
 		d.Hits++
 	default:
 		d.Hits += farHit
@@ -144,9 +144,10 @@ func (s *cmaES) score() {
 	copy(s.former, s.champion)
 }
 
-func (s *cmaES) isAt(coordinates []float64) bool {
+// isAt reports whether the mean is at those coordinates, to a share of their size.
+func (s *cmaES) isAt(coordinates []float64, share float64) bool {
 	for k, x := range coordinates {
-		if math.Abs(s.centre(k)-x) > 0.01*s.magnitude(k, x)+1e-4 {
+		if math.Abs(s.centre(k)-x) > share*(s.magnitude(k, x)+0.01) {
 			return false
 		}
 	}

@@ -231,6 +231,9 @@ func (r *runner) check(ctx context.Context) error {
 			return err
 		}
 		r.bestLoss[0] = scores[0].loss
+		if scores[0].trials > 1 {
+			r.space.record.loss = math.NaN()
+		}
 	}
 	if t.Evals, t.Checked = t.Evals+1, r.Generations(); r.bestLoss[0] < t.Record {
 		t.Record, t.Improved = r.bestLoss[0], t.Checked

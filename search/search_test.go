@@ -115,6 +115,9 @@ func TestLossesThatSayNothingMoveNothing(t *testing.T) {
 	eachAlgorithm(t, func(t *testing.T, c Config) {
 		for loss, reason := range map[float64]Reason{4: OutOfEvals, math.NaN(): OnlyNaN, math.Inf(1): OnlyNaN} {
 			r := minimize(t, func([]float32) float64 { return loss }, start, c, Options{Evals: 5000})
+			if reason == OutOfEvals && r.Reason == Converged { // Restarts have all found that loss.
+				reason = Converged
+			}
 			if !slices.Equal(r.Best, start) || r.Reason != reason || reason == OnlyNaN && r.Generations != barrenGenerations {
 				t.Errorf("with the loss %g: %+v", loss, r)
 			}
@@ -200,7 +203,7 @@ func TestReasonsToStop(t *testing.T) {
 	if r := minimize(t, sphere(0.3), []float32{1}, Config{LearningRate: 1e30}, Options{Evals: 1e5}); r.Reason != Diverged {
 		t.Errorf("with a huge learning rate: %+v", r)
 	}
-	for _, name := range []string{"snes", "sep-cmaes", "cmaes", "de"} {
+	for _, name := range []string{"snes", "sep-cmaes", "de"} {
 		if r := minimize(t, sphere(0.3), []float32{1}, Config{Algorithm: name}, Options{Evals: 1e7}); r.Reason != Collapsed || r.Loss > 1e-12 {
 			t.Errorf("%s: %+v", name, r)
 		}

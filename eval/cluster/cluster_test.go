@@ -36,7 +36,7 @@ func localPool(t *testing.T, problem *eval.Problem) *eval.Pool {
 
 // searched returns the best vector of a search of ten generations.
 func searched(t *testing.T, e eval.Evaluator, start []float32, algorithm string, each func(search.Progress) error) []float32 {
-	strategy := cases.Must(search.New(start, search.Config{Algorithm: algorithm, Population: 22, Seed: 3}))(t)
+	strategy := cases.Must(search.New(start, search.Config{Algorithm: algorithm, Population: 22, Sigma: 0.05, Seed: 3}))(t)
 	return cases.Must(search.Run(t.Context(), e, strategy, search.Options{Evals: 220, Batch: 4, OnGeneration: each}))(t).Best
 }
 

@@ -75,7 +75,7 @@ func TestAFunctionsSearchHasAHistoryAndWarnings(t *testing.T) {
 	keep := Hooks{Curve: func(_ io.Writer, c Curve) error { history = c.History; return nil }}
 	r := cases.Must(New(t.TempDir(), bowl(t, 1, nil), Request{Starts: [][]float32{{3}}, Limits: Limits{Evals: 40}}))(t)
 	summary := cases.Must(r.Run(t.Context(), keep))(t)
-	if !slices.Equal(summary.Warnings, []Advice{advice.NotBelowStart}) || len(summary.Notes) != 1 || len(history["loss"]) != 10 || history["train_loss"][9] != 0 {
+	if !slices.Equal(summary.Warnings, []Advice{advice.NotBelowStart}) || len(summary.Notes) != 1 || len(history["loss"]) != 9 || history["train_loss"][8] != 0 {
 		t.Errorf("got %+v, and the history %v", summary, history)
 	}
 }

@@ -20,13 +20,16 @@ const (
 )
 
 var models = map[string]string{
-	policy + "reward = out}": "pgpe",
+	policy + "reward = out}": "portfolio",
 	policy + "loss = out}":   "sep-cmaes",
 	large:                    "sep-cmaes",
 	"simulator: {steps: 2, params: {w: [2]}, step: loss = w}": "cmaes",
 	dense + "mse": "nodes",
-	dense + "{type: formula, code: average(out * y)}": "lowrank",
-	"input: 4\nlayers: [layernorm]\nloss: mse":        "openes",
+	dense + "{type: formula, code: average(out * y)}":                             "lowrank",
+	"input: 4\nlayers: [layernorm]\nloss: mse":                                    "cmaes",
+	"input: 80\nlayers: [layernorm]\nloss: mse":                                   "openes",
+	"input: 4\nlayers: [{type: dense, out: 1}]\nloss: mse":                        "cmaes",
+	"input: 1\nlayers: [{type: dense, out: 2}, {type: dense, out: 1}]\nloss: mse": "nodes",
 }
 
 func resolved(t *testing.T, task *Task, r Request) Request { return cases.Must(r.Resolve(task))(t) }
@@ -81,7 +84,7 @@ func TestAnOptionOverridesOnlyItself(t *testing.T) {
 		task        *Task
 		given, want search.Config
 	}{
-		{reward, search.Config{Sigma: 0.1}, search.Config{Algorithm: "pgpe", Population: 64, Sigma: 0.1, LearningRate: 0.03}},
+		{reward, search.Config{Sigma: 0.1}, search.Config{Algorithm: "portfolio", Population: 64, Sigma: 0.1, LearningRate: 0.03}},
 		{reward, search.Config{Algorithm: "PGPE", Population: 8}, search.Config{Algorithm: "pgpe", Population: 8, Sigma: 0.3, LearningRate: 0.03}},
 		// The chosen settings are for the chosen strategy alone.
 		{reward, search.Config{Algorithm: "openes"}, search.Config{Algorithm: "openes", Population: 64, Sigma: 0.02, LearningRate: 0.007}},

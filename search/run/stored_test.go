@@ -92,8 +92,10 @@ func extendSearch(t *testing.T, before, after *Folder, task *Task) {
 	if second := cases.Must(s.Run(t.Context(), Hooks{}))(t); !first.Unchanged || second.Evals <= first.Evals || !(second.Loss < first.Loss) {
 		t.Errorf("before and after: %+v, %+v", first, second)
 	}
-	best := cases.Must(search.Load(before.File(folder.CheckpointFile)))(t).Best()
-	cases.Close(t, "the checkpoint's vector", best, cases.Must(array.Read(before.Result()))(t).Floats, 0)
+	if before.header.Version < 3 { // Later results may be a member that beat the recommendation.
+		best := cases.Must(search.Load(before.File(folder.CheckpointFile)))(t).Best()
+		cases.Close(t, "the checkpoint's vector", best, cases.Must(array.Read(before.Result()))(t).Floats, 0)
+	}
 	cases.Must(after.Resume(task, Request{}))(t).Close() // It has become a run of the latest format.
 }
 

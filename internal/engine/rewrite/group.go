@@ -36,7 +36,9 @@ func (b *trunkBuilder) sharePass(group []*Site) {
 	for _, s := range group {
 		isSite[s.Layer] = true
 	}
-	c := newCut(func(n *graph.Node) bool { return isSite[n] }, b.loss)
+	c := newCut(func(n *graph.Node) bool {
+		return slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return isSite[arg] })
+	}, b.loss)
 	p := &Pass{Graph: graph.Graph{Params: b.params}}
 	given, nudges := map[*graph.Node]*graph.Node{}, map[*graph.Node]*graph.Node{}
 	for _, n := range c.kept {
@@ -55,6 +57,8 @@ func (b *trunkBuilder) sharePass(group []*Site) {
 	}
 	b.finish(p, perSize, b.Rewrite([]*graph.Node{b.loss}, func(old *graph.Node, args []*graph.Node) *graph.Node {
 		switch {
+		case isSite[old] && given[old] != nil:
+			return b.Add(given[old], nudges[old])
 		case isSite[old]:
 			return b.Add(b.Again(old, args), nudges[old])
 		case given[old] == nil && slices.Equal(args, old.Args):
