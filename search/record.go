@@ -10,7 +10,7 @@ import (
 type record struct {
 	point
 	loss float64 // NaN once it has proved noisy
-	off  bool // while losses are of minibatches, or are known to be noisy
+	off  bool    // while losses are of minibatches, or are known to be noisy
 }
 
 func newRecord(s *space) *record { return &record{point: s.newPoint(), loss: math.Inf(1)} }

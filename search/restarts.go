@@ -3,6 +3,7 @@ package search
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 )
 
 // descents is what cmaes has learnt from all its descents so far. The best member of all is the champion.
@@ -155,11 +156,11 @@ func (s *cmaES) isAt(coordinates []float64, share float64) bool {
 }
 
 // restart starts the next descent. As in Hansen, "Benchmarking a BI-population CMA-ES on the BBOB-2009 function testbed"
-// (2009), half of the evaluations go to ever larger populations, which smooth over local minima, and half to many small ones.
+// (2009), some evaluations go to ever larger populations, which smooth over local minima, and others to many small ones.
 // The small ones start farther apart, with narrower steps, and some keep half of the champion's parameters.
 func (s *cmaES) restart(grow bool) {
 	d, random := &s.descents, rand.New(rand.NewPCG(s.seed(), 0))
-	grow = (grow || d.GrownEvals < d.SmallEvals) && s.allows(2*d.Largest)
+	grow = (grow || d.GrownEvals < s.grownPerSmall()*d.SmallEvals) && s.allows(2*d.Largest)
 	population := int64(s.config.Population)
 	from := scatter{Rand: random, width: 3 * math.Pow(8, -random.Float64()), fillsBounds: grow || random.IntN(2) == 0}
 	narrowing, keeps := math.Pow(30, -random.Float64()), random.Float64() < 0.3
@@ -176,6 +177,15 @@ func (s *cmaES) restart(grow bool) {
 	}
 	s.begin(population, s.gain)
 	s.descent.Grown = grow
+}
+
+// grownPerSmall returns the evaluations of large populations for each one of small ones. Bounds on
+// all sides say where the minimum lies, so there is less need to try other places.
+func (s *cmaES) grownPerSmall() int64 {
+	if slices.ContainsFunc(s.folds, func(f fold) bool { return math.IsInf(f.upper-f.lower, 1) }) {
+		return 1
+	}
+	return 6
 }
 
 // A scatter draws the starts of a descent.
