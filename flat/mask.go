@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/spelling"
 )
 
@@ -68,4 +69,19 @@ func (n Node) AllTensors() []Tensor {
 		tensors = append(tensors, inner.AllTensors()...)
 	}
 	return tensors
+}
+
+// Names returns that of each parameter in the vector, such as "dense1.weight[2,0]", or "loss.noise" for a single number.
+func (m *Model) Names() []string {
+	names := make([]string, 0, m.length)
+	for _, t := range m.Tensors() {
+		for i := range t.Shape.Size() {
+			index := ""
+			if len(t.Shape) > 0 {
+				index = strings.ReplaceAll(fmt.Sprint(array.Position(t.Shape, i)), " ", ",")
+			}
+			names = append(names, t.Name+index)
+		}
+	}
+	return names
 }

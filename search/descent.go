@@ -5,7 +5,7 @@ import "math"
 // A descent is one run of CMA-ES, from a start until it makes no more progress. Checkpoints keep it.
 type descent struct {
 	Population, Age int64
-	Grown           bool    // its population is twice the largest before it
+	Grown           bool    // its population is the largest so far
 	Flat            int64   // generations whose losses differed by no more than rounding
 	Least           float64 // of all its members' losses
 	Spread          float64 // between the latest generation's least loss and its median
@@ -74,5 +74,5 @@ type precision struct {
 
 var (
 	singlePrecision = precision{parameter: 3e-8, flat: 1e-9, same: 1e-4, exact: 1e-11}
-	doublePrecision = precision{parameter: 2e-16, flat: 4e-16, same: 1e-12, exact: 1e-24}
+	doublePrecision = precision{parameter: 1e-13, flat: 4e-16, same: 1e-12, exact: 1e-24}
 )

@@ -160,12 +160,16 @@ func (s *cmaES) isAt(coordinates []float64, share float64) bool {
 // The small ones start farther apart, with narrower steps, and some keep half of the champion's parameters.
 func (s *cmaES) restart(grow bool) {
 	d, random := &s.descents, rand.New(rand.NewPCG(s.seed(), 0))
-	grow = (grow || d.GrownEvals < s.grownPerSmall()*d.SmallEvals) && s.allows(2*d.Largest)
+	larger, grownPerSmall := 2*d.Largest, int64(1)
+	if s.isBoxed() { // The bounds say where the minimum lies, so there is less need to try other places.
+		larger, grownPerSmall = max(larger, 4*int64(s.config.Population)), 6
+	}
+	grow = (grow || d.GrownEvals < grownPerSmall*d.SmallEvals) && s.allows(larger)
 	population := int64(s.config.Population)
 	from := scatter{Rand: random, width: 3 * math.Pow(8, -random.Float64()), fillsBounds: grow || random.IntN(2) == 0}
 	narrowing, keeps := math.Pow(30, -random.Float64()), random.Float64() < 0.3
 	if grow {
-		d.Largest *= 2
+		d.Largest = larger
 		population, from.width, narrowing, keeps = d.Largest, 0.3*from.width, 1, false
 	}
 	for k, f := range s.folds {
@@ -179,13 +183,8 @@ func (s *cmaES) restart(grow bool) {
 	s.descent.Grown = grow
 }
 
-// grownPerSmall returns the evaluations of large populations for each one of small ones. Bounds on
-// all sides say where the minimum lies, so there is less need to try other places.
-func (s *cmaES) grownPerSmall() int64 {
-	if slices.ContainsFunc(s.folds, func(f fold) bool { return math.IsInf(f.upper-f.lower, 1) }) {
-		return 1
-	}
-	return 6
+func (s *cmaES) isBoxed() bool {
+	return !slices.ContainsFunc(s.folds, func(f fold) bool { return math.IsInf(f.upper-f.lower, 1) })
 }
 
 // A scatter draws the starts of a descent.

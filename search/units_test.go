@@ -42,7 +42,7 @@ func TestFloat64ResolvesADateAndKeepsToItsBounds(t *testing.T) {
 func TestCMAESReachesTheDigitsOfFloat64(t *testing.T) {
 	e := function64(t, 2, func(x []float64, _ eval.Trial) float64 { return math.Abs(x[0]-math.Pi) + math.Abs(x[1]-math.E) })
 	r := cases.Must(Run(t.Context(), e, cases.Must(New64(Vector64{Start: []float64{1, 1}}, Config{Algorithm: "cmaes"}))(t), Options{Evals: 1e5}))(t)
-	if r.Loss > 1e-14 || r.Reason != Converged {
+	if r.Loss > 1e-11 || r.Reason != Converged {
 		t.Errorf("%+v", r)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/run"
 )
@@ -13,6 +14,7 @@ func (s session) searchReport(summary run.Summary, r run.Request, best string) t
 	t.add("strategy", s.method(r))
 	t.add("stopped", r.Explain(summary.Reason))
 	t.add("best vector", best)
+	t.addValues(s.task.Model, best)
 	if start := summary.StartLoss; start != nil && summary.Return != nil {
 		t.add("at start", fmt.Sprintf("a return of %.6g", 0-*start))
 	} else if start != nil {
@@ -20,6 +22,18 @@ func (s session) searchReport(summary run.Summary, r run.Request, best string) t
 	}
 	t.addConstant(summary)
 	return t
+}
+
+// addValues lists a vector in a file, if it is short and the model's author has named its parameters.
+func (t *table) addValues(model run.Model, path string) {
+	const most = 20
+	if model.Len() > most || len(model.Params()) == 0 {
+		return
+	}
+	vector, _ := array.Read(path) // The run has just written it, and a failure only leaves the list out.
+	for i, value := range vector.Floats {
+		t.add("  "+model.Names()[i], fmt.Sprintf("%.7g", value))
+	}
 }
 
 // resultTable says how good a search's result is, and what it took.

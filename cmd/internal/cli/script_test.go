@@ -37,6 +37,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TINY", filepath.Join(folder, "mlp-tiny"))
 			env.Setenv("ONNX", filepath.Join(folder, "../../flat/onnx/testdata"))
 			env.Setenv("SIMULATORS", filepath.Join(folder, "../../examples/simulators"))
+			env.Setenv("EXAMPLES", filepath.Join(folder, "../../examples"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
