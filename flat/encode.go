@@ -22,6 +22,9 @@ func (m *Model) MarshalText() ([]byte, error) {
 	if s, ok := m.Simulator(); ok {
 		put(file, "simulator", s.encode())
 	}
+	if m.logPrior != "" {
+		put(file, "log_prior", codeValue{&m.logPrior}.encode())
+	}
 	put(file, "sources", m.encodeSources())
 
 	text, err := yaml.Dump(file, yaml.WithLineWidth(-1), yaml.WithCompactSeqIndent(false))

@@ -25,6 +25,7 @@ type Model struct {
 	memories   []memory
 	simulation *simulation // or nil
 	sources    map[string]string
+	logPrior   string
 }
 
 type holder = graph.Holder

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/engine/formula"
 	"github.com/nograd-go/nograd/internal/files/floats"
+	"github.com/nograd-go/nograd/internal/law"
 	"github.com/nograd-go/nograd/internal/spelling"
 )
 
@@ -17,13 +18,17 @@ type Param struct {
 	Shape Shape // empty for a single number
 
 	// Init is how [Model.Init] fills it. Zero means Glorot if it has two or more axes, no value and no bounds, and
-	// else Constant. An entry with no value then starts at 0 if that lies within its bounds, and else well inside them.
+	// else Constant. An entry with no value then starts at its prior's median, or at 0 if that lies within its bounds, and else well inside them.
 	Init   Scheme
 	Value  float64   // for Constant
 	Values []float64 // in place of Value: one for each entry
 
 	// Searches and samplers keep within these. Each is nil, one number for all entries, or one for each. They may be infinite.
 	Lower, Upper []float64
+
+	// Prior is each entry's distribution for a sampler, such as "normal(0, 5)"; docs/mcmc.md lists those. It is
+	// cut off at the bounds, and its own limits become bounds too.
+	Prior string
 }
 
 // valueAt returns the value for entry i, from a list that has none, one for all, or one for each.
@@ -63,9 +68,13 @@ func (p Param) resolve() (Param, error) {
 			return p, fmt.Errorf("the parameter %s has %d values for %s; expected one, or %d", p.Name, len(values), []string{"init", "lower", "upper"}[i], p.Shape.Size())
 		}
 	}
-	if p.Init == 0 && p.Value == 0 && p.Values == nil && p.bounded() {
+	medians, err := p.applyPrior()
+	if err != nil {
+		return p, fmt.Errorf("the parameter %s: %w", p.Name, err)
+	}
+	if p.Init == 0 && p.Value == 0 && p.Values == nil && (p.bounded() || p.Prior != "" && len(p.Shape) < 2) {
 		for i := range p.distinct() {
-			p.Values = append(p.Values, inside(p.bounds(i)))
+			p.Values = append(p.Values, valueAt(medians, i, inside(p.bounds(i))))
 		}
 	}
 	if len(p.Values) == 1 && p.Value == 0 {
@@ -78,15 +87,41 @@ func (p Param) resolve() (Param, error) {
 	return p, p.checkEntries()
 }
 
+// applyPrior narrows the bounds to the prior's limits, and returns its median within them for each distinct entry.
+func (p *Param) applyPrior() (medians []float64, err error) {
+	if p.Prior == "" {
+		return nil, nil
+	}
+	prior, err := law.Parse(p.Prior)
+	if err != nil {
+		return nil, err
+	}
+	var lower, upper []float64
+	for i := range max(1, len(p.Lower), len(p.Upper)) {
+		cut, ok := prior.Within(p.bounds(i))
+		if !ok {
+			return nil, fmt.Errorf("the prior %s has no probability between the bounds", p.Prior)
+		}
+		lower, upper, medians = append(lower, cut.Lower), append(upper, cut.Upper), append(medians, cut.Quantile(0.5))
+	}
+	if !math.IsInf(prior.Lower, 0) {
+		p.Lower = lower
+	}
+	if !math.IsInf(prior.Upper, 0) {
+		p.Upper = upper
+	}
+	return medians, nil
+}
+
 // inside returns a start that lies between the bounds.
 func inside(lower, upper float64) float64 {
 	switch {
 	case lower < 0 && upper > 0:
 		return 0
 	case math.IsInf(upper, 1):
-		return lower + cmp.Or(lower, 1)
+		return lower + max(1, lower)
 	case math.IsInf(lower, -1):
-		return upper + cmp.Or(upper, -1)
+		return upper + min(-1, upper)
 	}
 	return lower/2 + upper/2
 }

@@ -47,11 +47,19 @@ func decodeParam(name string, n *yaml.Node) (p Param, err error) {
 	if err != nil {
 		return p, err
 	}
-	if err := settings.allow("parameter key", "shape", "init", "lower", "upper"); err != nil {
+	if prior := settings.get("prior"); prior != nil && strings.Count(target(prior).Value, "(") > strings.Count(target(prior).Value, ")") {
+		return p, mismatch("prior", prior, `quotes around it, as in prior: "normal(0, 5)", since YAML ends it at the comma`)
+	}
+	if err := settings.allow("parameter key", "shape", "init", "lower", "upper", "prior"); err != nil {
 		return p, err
 	}
 	if shape := settings.get("shape"); shape != nil {
 		if p.Shape, err = decodeShape(name, shape); err != nil {
+			return p, err
+		}
+	}
+	if prior := settings.get("prior"); prior != nil {
+		if err := (textValue{&p.Prior}).decode("prior", prior); err != nil {
 			return p, err
 		}
 	}
@@ -147,7 +155,7 @@ func (v paramsValue) encode() *yaml.Node {
 
 func (p Param) encode() *yaml.Node {
 	shape := encodeList(p.Shape, encodeInt)
-	if p.Init == p.defaultInit() && p.Value == 0 && p.Values == nil && !p.bounded() {
+	if p.Init == p.defaultInit() && p.Value == 0 && p.Values == nil && !p.bounded() && p.Prior == "" {
 		return shape
 	}
 	settings := &yaml.Node{Kind: yaml.MappingNode}
@@ -162,6 +170,9 @@ func (p Param) encode() *yaml.Node {
 	}
 	put(settings, "lower", encodeEntries(p.Lower, p.Shape))
 	put(settings, "upper", encodeEntries(p.Upper, p.Shape))
+	if p.Prior != "" {
+		put(settings, "prior", textValue{&p.Prior}.encode())
+	}
 	return settings
 }
 

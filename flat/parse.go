@@ -89,9 +89,35 @@ func decodeFile(root *yaml.Node, sample func() (Shape, error)) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.allow("key", "input", "layers", "loss", "simulator", "sources"); err != nil {
+	if err := file.allow("key", "input", "layers", "loss", "simulator", "log_prior", "sources"); err != nil {
 		return nil, err
 	}
+	model, slip, err := AsWritten(decodeParts(root, file, sample))
+	if code := file.get("log_prior"); err == nil && code != nil {
+		model, err = decodeLogPrior(model, code)
+	}
+	if e, ok := errors.AsType[*SlipError](slip); ok && err == nil {
+		return nil, &SlipError{model, e.cause}
+	}
+	return model, err
+}
+
+func decodeLogPrior(model *Model, n *yaml.Node) (*Model, error) {
+	var code string
+	if err := (codeValue{&code}).decode("log_prior", n); err != nil {
+		return nil, err
+	}
+	model, err := model.WithLogPrior(code)
+	if e, ok := errors.AsType[*formula.Error](err); ok {
+		return nil, &lineError{codeLine(n, e.Line), fmt.Errorf("log_prior: %w", e)}
+	} else if err != nil {
+		return nil, &lineError{n.Line, err}
+	}
+	return model, nil
+}
+
+// decodeParts reads all of a file but its log_prior.
+func decodeParts(root *yaml.Node, file mapping, sample func() (Shape, error)) (*Model, error) {
 	input, layers, loss := file.get("input"), file.get("layers"), file.get("loss")
 	simulator := file.get("simulator")
 	if simulator != nil && loss != nil {

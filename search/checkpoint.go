@@ -18,7 +18,7 @@ type settings struct {
 	Label   string `json:"label,omitzero"`
 	Ended   bool   `json:"ended,omitzero"`
 	Earlier bool   `json:"earlier,omitzero"`
-	Variant int    `json:"sites,omitzero"`
+	Variant int    `json:"sites,omitzero"`   // For nodes, that is what it counts.
 	Float64 bool   `json:"float64,omitzero"` // a frame follows the start and the bounds
 }
 

@@ -45,8 +45,10 @@ type cmaES struct {
 
 	descent     descent
 	descents    descents
-	champion    []float64 // the best member of all descents, within the bounds
-	former      []float64 // the champion when the latest descent ended
+	champion    []float64    // the best member of all descents, within the bounds
+	former      []float64    // the champion when the latest descent ended
+	loose       []bool       // by parameter: it has differed between descents that ended at the champion's loss
+	retested    [2][]float64 // under noise: the best and the worst member of the latest generation
 	recommended point
 
 	rows       eval.Rows
@@ -70,9 +72,10 @@ func checkCMAES(_ Config, _, free int) error {
 func newCMAES(s *space) *cmaES {
 	n := len(s.free)
 	a := &cmaES{
-		space: s, covariance: newCovariance(n), mean: make([]float64, n), champion: make([]float64, n), former: make([]float64, n), recommended: s.newPoint(),
+		space: s, covariance: newCovariance(n), mean: make([]float64, n), champion: make([]float64, n), former: make([]float64, n),
+		loose: make([]bool, n), retested: [2][]float64{make([]float64, n), make([]float64, n)}, recommended: s.newPoint(),
 		y: make([]float64, n), z: make([]float64, n), gain: make([]float64, n),
-		descents: descents{Champion: math.NaN(), First: math.NaN(), Largest: int64(s.config.Population)},
+		descents: descents{Champion: math.NaN(), Former: math.NaN(), First: math.NaN(), Largest: int64(s.config.Population)},
 	}
 	for k, i := range s.free {
 		lower, upper := s.config.bounds(int(i))
@@ -100,15 +103,15 @@ func (s *cmaES) begin(population int64, deviations []float64) {
 	s.narrowToBounds()
 }
 
-// resize makes room for the descent's population, and for the champion beside it.
+// resize makes room for the descent's population, and for the members that are tested again.
 func (s *cmaES) resize() {
 	n, size, c := len(s.free), s.size(), &s.cma
 	c.setRates(n, size, covarianceBoost)
 	s.normals, s.steps, s.weights = resized(s.normals, size*n), resized(s.steps, size*n), resized(s.weights, size)
 	if s.frame != nil {
-		s.rows64 = eval.Rows64{Values: resized(s.rows64.Values, (size+1)*len(s.start)), Width: len(s.start)}
+		s.rows64 = eval.Rows64{Values: resized(s.rows64.Values, (size+2)*len(s.start)), Width: len(s.start)}
 	} else {
-		s.values = resized(s.values, (size+1)*len(s.start))
+		s.values = resized(s.values, (size+2)*len(s.start))
 	}
 	var worse []float64
 	s.active, worse = activeRanks(size)
@@ -120,7 +123,7 @@ func (s *cmaES) resize() {
 func resized[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
 
 func (s *cmaES) fields() []any {
-	own := []any{&s.descent, &s.descents, s.mean, s.champion, s.former, s.recommended.x, s.recommended.exact}
+	own := []any{&s.descent, &s.descents, s.mean, s.champion, s.former, s.loose, s.retested[0], s.retested[1], s.recommended.x, s.recommended.exact}
 	return slices.Concat(own, s.cma.fields(), s.covariance.fields())
 }
 
@@ -142,12 +145,7 @@ func (s *cmaES) size() int        { return int(s.descent.Population) }
 func (s *cmaES) best() []float32  { return s.recommended.x }
 func (s *cmaES) exact() []float64 { return s.recommended.exact }
 
-func (s *cmaES) members() int {
-	if s.retests() {
-		return s.size() + 1
-	}
-	return s.size()
-}
+func (s *cmaES) members() int { return s.size() + s.retests() }
 
 func (s *cmaES) deviation(k int) float64 {
 	return s.cma.step.Sigma * math.Sqrt(s.covariance.variance(k))
@@ -156,8 +154,12 @@ func (s *cmaES) spread(k int) float64 { return s.deviation(k) * s.unit(k) }
 
 func (s *cmaES) ask() eval.Population {
 	s.share(s, s.size(), s.size()*len(s.free)*len(s.free)/8)
-	if s.retests() {
-		s.place(s.row(s.size()), func(k int) float64 { return s.champion[k] })
+	for i := range s.retests() {
+		again := s.champion
+		if s.descents.Noisy {
+			again = s.retested[i]
+		}
+		s.place(s.row(s.size()+i), func(k int) float64 { return again[k] })
 	}
 	if n := s.members() * len(s.start); s.frame != nil {
 		s.rows64.Values = s.rows64.Values[:n]
@@ -219,16 +221,19 @@ func (s *cmaES) tell(losses []float64, spent float64) {
 	if s.cut {
 		return
 	}
-	if len(losses) > s.size() {
-		s.retest(losses[s.size()])
-	}
-	if !s.descents.Noisy {
+	reversed := s.retest(losses[s.size():])
+	if s.descents.Noisy {
+		s.keepExtremes()
+	} else {
 		s.crown(leader, losses[leader], differ)
 	}
 	if differ {
 		s.move()
 	} else if s.descent.Flat == s.descent.Age { // Nothing has made a difference yet.
 		s.cma.step.Sigma *= 4
+	}
+	if reversed && s.typicalDeviation() < s.descent.Deviation {
+		s.cma.step.Sigma *= wideningInNoise
 	}
 	s.narrowToBounds()
 	s.descent.note(losses[leader], losses[s.ranking.order[s.size()/2]], losses[s.ranking.order[s.size()-1]], s.precision())
@@ -248,6 +253,8 @@ func (s *cmaES) learn() bool {
 			s.z[k] += w * float64(z)
 		}
 	}
+	// Members that tie share their weights, which shortens the step. That must not count as a reason to shrink σ.
+	floats.Scale(1/math.Sqrt(c.effective*floats.Dot(s.weights, s.weights)), s.z)
 	keep := c.adaptShape(s.y, c.adaptSigma(s.z)) - c.cmu*floats.Sum(s.active)
 
 	s.ranking.weigh(s.weights, s.active)

@@ -9,6 +9,7 @@ type descent struct {
 	Flat            int64   // generations whose losses differed by no more than rounding
 	Least           float64 // of all its members' losses
 	Spread          float64 // between the latest generation's least loss and its median
+	Roughness       float64 // a running mean of that; in the end it is that of rounding
 	Deviation       float64 // the typical one with which it began
 
 	Window, Before window
@@ -29,6 +30,9 @@ func newDescent(population int64) descent {
 func (d *descent) note(least, median, most float64, p precision) {
 	d.Age++
 	d.Spread = median - least
+	if d.Spread-d.Spread == 0 {
+		d.Roughness = min(d.Roughness+(d.Spread-d.Roughness)/10, max(d.Roughness/2, 100*d.Spread))
+	}
 	if least < d.Least {
 		d.Least = least
 	}

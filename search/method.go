@@ -28,8 +28,8 @@ type algorithm interface {
 	// exact returns the values that best rounds, or nil if it has no more digits.
 	exact() []float64
 
-	// reserve returns a vector that the final evaluations should compare with best, or nil.
-	reserve() []float32
+	// reserve returns a vector that the final evaluations should compare with best, or the zero point.
+	reserve() point
 
 	standing() standing
 
@@ -46,6 +46,7 @@ type standing int
 
 const (
 	unknown    standing = iota
+	averaging           // the loss is noisy
 	descending          // the descent that found it had not ended
 	foundOnce           // other descents ended at other losses
 	settled
@@ -54,7 +55,7 @@ const (
 
 func (*space) travelled() float64 { return 0 }
 func (*space) exact() []float64   { return nil }
-func (*space) reserve() []float32 { return nil }
+func (*space) reserve() point     { return point{} }
 func (*space) standing() standing { return unknown }
 func (*space) restore() bool      { return true }
 func (*space) variant() int       { return 0 }

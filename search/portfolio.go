@@ -129,11 +129,11 @@ func (p *portfolio) best() []float32 {
 	return p.pair.Row(0)
 }
 
-func (p *portfolio) reserve() []float32 {
+func (p *portfolio) reserve() point {
 	if p.leads() {
-		return p.pair.Row(0)
+		return point{x: p.pair.Row(0)}
 	}
-	return p.attempt.best()
+	return point{x: p.attempt.best()}
 }
 
 func (p *portfolio) members() int {

@@ -17,9 +17,9 @@ type descents struct {
 	// Hits counts the descents that ended at the champion's loss, and Misses the others.
 	Hits, Misses float64
 
-	Largest                int64 // of the populations
-	GrownEvals, SmallEvals int64
-	Noisy, Done            bool
+	Largest                 int64 // of the populations
+	GrownEvals, SmallEvals  int64
+	Noisy, Done, TriedStart bool
 }
 
 func (s *cmaES) precision() precision {
@@ -45,7 +45,9 @@ func (s *cmaES) standing() standing {
 	switch d := &s.descents; {
 	case d.Done:
 		return confirmed
-	case d.Noisy || math.IsNaN(d.Champion):
+	case d.Noisy:
+		return averaging
+	case math.IsNaN(d.Champion):
 		return unknown
 	case s.isImproving():
 		return descending
@@ -64,10 +66,35 @@ func (s *cmaES) crown(member int, loss float64, differ bool) {
 	if compareLosses(loss, d.Champion) >= 0 || math.IsInf(loss, 1) || !differ && math.IsNaN(d.Champion) {
 		return
 	}
+	if d.Holder != d.Ended && s.isSame(loss) && s.isFarther(func(k int) float64 { return s.member(member, k) }, s.ofChampion) {
+		return
+	}
 	d.Champion, d.Holder = loss, d.Ended
 	for k := range s.champion {
 		s.champion[k] = s.member(member, k)
 	}
+}
+
+func (s *cmaES) ofChampion(k int) float64 { return s.champion[k] }
+
+// reserve returns the champion, unless that is an average.
+func (s *cmaES) reserve() point {
+	if s.descents.Noisy {
+		return point{}
+	}
+	p := s.newPoint()
+	s.place(p, s.ofChampion)
+	return p
+}
+
+// isFarther reports whether a point is clearly farther from the start than another. Of two with the same loss, as
+// in a direction that changes nothing or at an alias of a frequency, the nearer is the one that the user means.
+func (s *cmaES) isFarther(a, b func(k int) float64) bool {
+	var first, second float64
+	for k := range s.mean {
+		first, second = first+a(k)*a(k), second+b(k)*b(k)
+	}
+	return first > 2*second+1
 }
 
 // proceed ends a generation. It starts another descent if this one is over, and renews the recommendation.
@@ -93,7 +120,7 @@ func (s *cmaES) proceed(sound bool, spent float64) {
 	if d.Holder == d.Ended && !math.IsNaN(d.Champion) {
 		s.place(s.recommended, s.centre)
 	} else {
-		s.place(s.recommended, func(k int) float64 { return s.champion[k] })
+		s.place(s.recommended, s.ofChampion)
 	}
 }
 
@@ -130,15 +157,22 @@ func (s *cmaES) isFruitless(fall float64) bool {
 func (s *cmaES) score() {
 	const leastHits, missesForAHit, farHit = 4, 4, 0.05
 	d := &s.descents
+	// Far out along a direction that changes nothing, rounding alone makes some losses look better.
+	if s.isImproving() && d.Former-d.Champion < 10*s.descent.Roughness && s.isFarther(s.ofChampion, func(k int) float64 { return s.former[k] }) {
+		d.Champion, d.Holder = d.Former, -1
+		copy(s.champion, s.former)
+	}
 	switch {
 	case s.isImproving():
 		d.Hits, d.Misses = 1, d.Misses+d.Hits
+		clear(s.loose)
 	case !s.isSame(s.descent.Least) && !s.isAt(s.former, 100*s.precision().parameter):
 		d.Misses++
 	case s.isAt(s.former, 0.01):
 		d.Hits++
 	default:
 		d.Hits += farHit
+		s.noteLoose()
 	}
 	d.Ended, d.Former = d.Ended+1, d.Champion
 	d.Done = d.Hits >= leastHits+d.Misses/missesForAHit
@@ -148,16 +182,33 @@ func (s *cmaES) score() {
 // isAt reports whether the mean is at those coordinates, to a share of their size.
 func (s *cmaES) isAt(coordinates []float64, share float64) bool {
 	for k, x := range coordinates {
-		if math.Abs(s.centre(k)-x) > share*(s.magnitude(k, x)+0.01) {
+		if !s.isNear(k, x, share) {
 			return false
 		}
 	}
 	return true
 }
 
+func (s *cmaES) isNear(k int, x, share float64) bool {
+	return math.Abs(s.centre(k)-x) <= share*(s.magnitude(k, x)+0.01)
+}
+
+// noteLoose follows a descent that has the champion's loss at another place. It marks the parameters that differ, and keeps the nearer place.
+func (s *cmaES) noteLoose() {
+	for k, x := range s.former {
+		s.loose[k] = !s.isNear(k, x, 0.01)
+	}
+	if s.isFarther(s.ofChampion, s.centre) {
+		for k := range s.champion {
+			s.champion[k] = s.centre(k)
+		}
+	}
+}
+
 // restart starts the next descent. As in Hansen, "Benchmarking a BI-population CMA-ES on the BBOB-2009 function testbed"
 // (2009), some evaluations go to ever larger populations, which smooth over local minima, and others to many small ones.
-// The small ones start farther apart, with narrower steps, and some keep half of the champion's parameters.
+// The small ones start farther apart, with narrower steps, and some keep half of the champion's parameters. One takes tiny steps
+// from the start itself, which leads to the nearest minimum however narrow. Parameters that seem to have no effect are tried at far other sizes.
 func (s *cmaES) restart(grow bool) {
 	d, random := &s.descents, rand.New(rand.NewPCG(s.seed(), 0))
 	larger, grownPerSmall := 2*d.Largest, int64(1)
@@ -168,13 +219,20 @@ func (s *cmaES) restart(grow bool) {
 	population := int64(s.config.Population)
 	from := scatter{Rand: random, width: 3 * math.Pow(8, -random.Float64()), fillsBounds: grow || random.IntN(2) == 0}
 	narrowing, keeps := math.Pow(30, -random.Float64()), random.Float64() < 0.3
-	if grow {
+	probes := slices.Contains(s.loose, true) && random.IntN(2) == 0
+	switch {
+	case grow:
 		d.Largest = larger
-		population, from.width, narrowing, keeps = d.Largest, 0.3*from.width, 1, false
+		population, from.width, narrowing, keeps, probes = d.Largest, 0.3*from.width, 1, false, false
+	case !d.TriedStart || random.IntN(12) == 0:
+		from.width, from.fillsBounds, narrowing, keeps, probes = 0, false, 1e-5, false, false
+		d.TriedStart = true
+	case probes:
+		from.width = 12
 	}
 	for k, f := range s.folds {
 		x, deviation := from.draw(f, s.coordinate(k, s.zero(s.free[k])))
-		if keeps && random.IntN(2) == 0 {
+		if probes && !s.loose[k] || !probes && keeps && random.IntN(2) == 0 {
 			x, deviation = s.champion[k], min(1, 0.3*s.magnitude(k, s.champion[k])+1e-12)
 		}
 		s.mean[k], s.gain[k] = f.invert(x), f.deviation(x, narrowing*deviation)
@@ -201,6 +259,8 @@ func (s scatter) draw(f fold, zero float64) (x, deviation float64) {
 	switch {
 	case s.fillsBounds && width < math.MaxFloat32:
 		return f.lower + width*s.Float64(), max(1, width/5)
+	case s.width == 0:
+		return 0, 1
 	case zero == 0: // Nothing hints at its size.
 		deviation = factor * factor * factor
 		x = deviation * s.NormFloat64()

@@ -88,6 +88,19 @@ func TestNoiseIsOutnumbered(t *testing.T) {
 	}
 }
 
+func TestAChanceOfFailureIsNoiseToo(t *testing.T) {
+	e := function64(t, 2, func(x []float64, trial eval.Trial) float64 {
+		success := 0.9 * math.Exp(-(math.Pow(x[0]-2, 2)+math.Pow(x[1]-2, 2))/4)
+		return math.Ceil(rand.New(rand.NewPCG(trial.Seed, uint64(trial.Member))).Float64() - success)
+	})
+	for seed := range uint64(5) {
+		s := cases.Must(New64(Vector64{Start: []float64{1, 1}}, Config{Algorithm: "cmaes", Seed: seed}))(t)
+		if r := cases.Must(Run(t.Context(), e, s, Options{Evals: 50_000}))(t); math.Hypot(r.Best64[0]-2, r.Best64[1]-2) > 0.3 || r.Trials == 1 {
+			t.Errorf("%+v", r)
+		}
+	}
+}
+
 func TestAFoldKeepsWithinItsBoundsAndCanBeUndone(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, f := range []fold{newFold(-1, 3, 1), newFold(0, math.Inf(1), 1), newFold(math.Inf(-1), 2, 1), newFold(0, 1e-3, 1)} {

@@ -33,8 +33,10 @@ func newLimits(s *space) limits {
 func (r *runner) ranAway() bool {
 	const lostGenerations = 20
 	size := r.space.size(r.method.best())
-	return r.Generations() > 0 && !(size <= r.limits.most) ||
-		size > r.limits.far && r.course.Lost >= lostGenerations && r.method.standing() == unknown
+	if standing := r.method.standing(); standing != unknown && standing != averaging { // Its steps are meant to grow, and its restarts to do worse than the start.
+		return !(size < 1e36)
+	}
+	return r.Generations() > 0 && !(size <= r.limits.most) || size > r.limits.far && r.course.Lost >= lostGenerations
 }
 
 // remember keeps an earlier Run's recommendation before the search goes on, unless it has a better one.
@@ -72,11 +74,11 @@ func (r *runner) conclude(ctx context.Context, result *Result, reason Reason) er
 		best, least = rival, scores[0]
 		return true
 	}
-	challenge(point{x: r.method.reserve()})
+	challenge(r.method.reserve())
 	if r.method.standing() == unknown && r.isFarAbove(least, start) && reason != OnlyNaN && reason != Unbounded {
 		reason = Diverged
 	}
-	if record := r.space.record; record.isSet() && least.trials == 1 && start.trials == 1 {
+	if record := r.space.record; record.isSet() && r.method.standing() == unknown && least.trials == 1 && start.trials == 1 {
 		challenge(record.point)
 	}
 	if result.KeptStart = start.beats(least); result.KeptStart {
@@ -123,24 +125,25 @@ func isNoisy(e eval.Evaluator) bool {
 
 // judge gives all vectors the same random numbers. An evaluator that says that it is noisy gets a
 // seed for each 100 evaluations of the search, up to 100, or for 1,000 samples if that is more. So does
-// a function with no data, unless two seeds agree.
+// a function with no data, unless the first few seeds agree.
 func (r *runner) judge(ctx context.Context, vectors ...point) (scores []score, err error) {
 	judge, trials := cmp.Or(r.Judge, r.evaluator), 1
-	noisy := r.noisy()
+	noisy := r.noisy() || r.method.standing() == averaging && judge.Samples() == 0
 	if noisy || judge.Samples() == 0 && !r.Config().Noiseless {
 		trials = int(min(100, 2+r.tally.Evals/100))
 	}
-	if noisy {
+	if r.noisy() {
 		trials = max(trials, 1000/max(1, judge.Samples()))
 	}
 	for _, vector := range vectors {
 		r.judged.set(vector)
 		losses := make([]float64, 0, trials)
-		for i := 0; i < trials && (noisy || i != 2 || compareLosses(losses[0], losses[1]) != 0); i++ {
+		for i := 0; i < trials && (noisy || !agree(losses)); i++ {
 			batch := eval.Batch{Seed: r.seed}
-			if losses = losses[:i+1]; i > 0 {
+			if i > 0 {
 				batch.Seed = seed.Derive(r.seed, math.MaxUint64-uint64(i))
 			}
+			losses = losses[:i+1]
 			if err := judge.Evaluate(ctx, r.asJudged, batch, losses[i:]); err != nil {
 				return nil, err
 			}
@@ -150,8 +153,23 @@ func (r *runner) judge(ctx context.Context, vectors ...point) (scores []score, e
 	return scores, nil
 }
 
+func allEqual(losses []float64) bool {
+	return !slices.ContainsFunc(losses, func(loss float64) bool { return compareLosses(loss, losses[0]) != 0 })
+}
+
+// agree reports whether enough trials are equal to show that a loss is deterministic. Two
+// are enough, unless the loss has so few digits that it may be a count or a share.
+func agree(losses []float64) bool {
+	const forACount = 5
+	if len(losses) < 2 || !allEqual(losses) {
+		return false
+	}
+	millionths := losses[0] * 1e6
+	return len(losses) >= forACount || millionths != math.Round(millionths)
+}
+
 func summarizeTrials(losses []float64, noisy bool) score {
-	if len(losses) == 1 || !noisy && compareLosses(losses[0], losses[1]) == 0 {
+	if len(losses) == 1 || !noisy && allEqual(losses) {
 		return score{losses[0], 0, 1}
 	}
 	mean, deviation := stat.MeanStdDev(losses, nil)

@@ -142,6 +142,9 @@ func withNorms(model *flat.Model, norms map[string]flat.BatchNorm) (*flat.Model,
 	} else if model.Loss().Kind != 0 && err == nil {
 		changed, err = changed.WithLoss(model.Loss())
 	}
+	if err == nil {
+		changed, err = changed.WithLogPrior(model.LogPrior())
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -93,7 +93,7 @@ func (s *adaptive) step(ctx context.Context) error {
 			x[k] += float32(size * sum[0])
 		}
 	}
-	if err := s.settle(ctx, 1); err != nil || !s.adapting {
+	if err := s.settle(ctx, true); err != nil || !s.adapting {
 		return err
 	}
 	for chain := range s.Chains {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nograd-go/nograd/internal/files/atomicfile"
 	"github.com/nograd-go/nograd/internal/files/checkpoint"
+	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
 const checkpointKind = "mcmc"
@@ -17,6 +18,12 @@ type settings struct {
 	Whole  int    `json:"whole,omitzero"` // the parameters with the frozen ones, if there is an embedding
 	Scaled bool   `json:"scaled,omitzero"`
 	Label  string `json:"label,omitzero"`
+
+	// With a target, the start is float64 and comes with the bounds.
+	Target  bool    `json:"target,omitzero"`
+	Float64 bool    `json:"float64,omitzero"`
+	Bounds  [2]int  `json:"bounds,omitzero"` // their lengths
+	Priors  []Prior `json:"priors,omitzero"`
 }
 
 func (s *Sampler) fields() []any {
@@ -31,8 +38,15 @@ func (s *Sampler) fields() []any {
 // WriteCheckpoint writes what [Sampler.Save] puts in its file.
 func (s *Sampler) WriteCheckpoint(w io.Writer) error {
 	head, fields := settings{Config: s.Config(), Dim: s.walkers.dim, Label: s.Label}, s.fields()
-	if f := s.walkers.embedding; f != nil {
-		head.Whole, head.Scaled, fields = len(f.start), f.scale != nil, append([]any{f.start, f.frozen, f.centre, f.scale}, fields...)
+	if e := s.walkers.embedding; e != nil {
+		sp := e.space
+		head.Whole, head.Scaled = len(e.first), sp.Scale != nil
+		space := []any{e.first, sp.Frozen, sp.Centre, sp.Scale}
+		if e.hasTarget() {
+			head.Target, head.Float64, head.Bounds, head.Priors = true, e.precise, [2]int{len(sp.Lower), len(sp.Upper)}, sp.Priors
+			space = append(space, e.start, sp.Lower, sp.Upper)
+		}
+		fields = append(space, fields...)
 	}
 	return checkpoint.Write(w, checkpointKind, head, fields...)
 }
@@ -62,22 +76,13 @@ func read(data *io.SectionReader) (*Sampler, error) {
 	if head.Dim < 1 || head.Chains < 1 || head.Whole < 0 || int64(head.Whole) > r.Len() || float64(head.Dim)*float64(head.Chains)*float64(head.replicas()) > float64(r.Len()) {
 		return nil, checkpoint.ErrDamaged
 	}
-	s, err := New([][]float32{make([]float32, head.Dim)}, head.Config)
+	start, err := head.readSpace(r)
 	if err != nil {
 		return nil, err
 	}
-	if head.Whole > 0 {
-		start, space := make([]float32, head.Whole), Space{Frozen: make([]bool, head.Whole)}
-		if head.Scaled {
-			space.Centre, space.Scale = make([]float32, head.Whole), make([]float32, head.Whole)
-		}
-		if err = r.Read(start, space.Frozen, space.Centre, space.Scale); err == nil {
-			s.walkers.embedding, err = space.embed(start)
-		}
-		if err != nil || space.countFree(head.Whole) != head.Dim {
-			return nil, checkpoint.ErrDamaged
-		}
-		s.walkers.Space = s.walkers.embedding.space()
+	s, err := newSampler([][]float64{start}, head.Config, head.Float64)
+	if err != nil {
+		return nil, err
 	}
 	fields := s.fields()
 	if _, ok := s.algorithm.(*adaptive); ok && r.Version == 1 {
@@ -91,6 +96,31 @@ func read(data *io.SectionReader) (*Sampler, error) {
 	}
 	s.Label = head.Label
 	return s, nil
+}
+
+// readSpace fills in the Config's, and returns the start.
+func (h *settings) readSpace(r *checkpoint.Reader) (start []float64, err error) {
+	if h.Whole == 0 {
+		return make([]float64, h.Dim), nil
+	}
+	rounded, sp := make([]float32, h.Whole), Space{Frozen: make([]bool, h.Whole), Priors: h.Priors}
+	if h.Scaled {
+		sp.Centre, sp.Scale = make([]float32, h.Whole), make([]float32, h.Whole)
+	}
+	err = r.Read(rounded, sp.Frozen, sp.Centre, sp.Scale)
+	if start = floats.Convert[float64](rounded); h.Target && err == nil {
+		if h.Bounds[0] != 0 {
+			sp.Lower = make([]float64, h.Whole)
+		}
+		if h.Bounds[1] != 0 {
+			sp.Upper = make([]float64, h.Whole)
+		}
+		err = r.Read(start, sp.Lower, sp.Upper)
+	}
+	if h.Space = sp; err != nil || sp.countFree(h.Whole) != h.Dim {
+		return nil, checkpoint.ErrDamaged
+	}
+	return start, nil
 }
 
 // Save writes a checkpoint to a file. If that fails, or the process is killed, the file stays as it was.

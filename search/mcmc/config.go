@@ -19,20 +19,29 @@ const maxWalkers, maxValues = 1 << 20, 1 << 30
 // Config is a sampler's settings. A zero field stands for its default; docs/mcmc.md explains them.
 // With no Algorithm, it is the first of [Algorithms] that takes the other settings.
 type Config struct {
-	Algorithm string `json:"algorithm" help:"The sampler (default: metropolis, or one that suits a posterior)."`
-	Chains    int    `json:"chains" help:"Chains to run (default: 4, or one for each of several starting vectors)."`
+	Algorithm string `json:"algorithm" help:"The sampler (default: one that suits the problem)."`
+	Chains    int    `json:"chains" help:"Chains to run (default: 4, or one for each of several starting vectors, or more for smc)."`
 	Thin      int64  `json:"thin" help:"Keep every Nth step as a draw (default: 1, or what suits a posterior)."`
 
 	// In a Config on its own, zero means no warm-up, and is a seed like any other.
-	Warmup int64  `json:"warmup" or:"0" within:"1 1e12" help:"Steps in which proposals adapt, and nothing is drawn (default: 2000, or what suits a posterior)."`
+	Warmup int64  `json:"warmup" or:"0" within:"1 1e12" help:"Steps in which proposals adapt, and nothing is drawn (default: what suits the sampler)."`
 	Seed   uint64 `json:"seed" group:"Compute" help:"The seed of all random numbers (default 1)."`
 
 	Beta       float64 `json:"beta" group:"Target" within:"1e-30 1e30" help:"The inverse temperature, which multiplies the loss (default 1)."`
-	PriorStd   float64 `json:"prior_std" group:"Target" within:"1e-30 1e30" help:"The deviation of a Gaussian prior on each parameter (default: none, or one that suits a posterior)."`
+	PriorStd   float64 `json:"prior_std" group:"Target" within:"1e-30 1e30" help:"The deviation of a Gaussian prior on each parameter that has no other (default: none, or what suits a posterior)."`
 	AnnealFrom float64 `json:"anneal_from" group:"Target" within:"1e-30 1e30" help:"Start at this beta, and move geometrically to the target's over three quarters of the warm-up."`
 
 	// LogLoss puts log L in the place of a positive loss L. That is what is left of a likelihood when its scale, with the prior 1/σ, is integrated out.
 	LogLoss bool `json:"log_loss,omitzero"`
+
+	// NoisePrior, if not zero, makes that prior half-Cauchy instead. It is the loss that residuals of the prior's scale would have.
+	NoisePrior float64 `json:"noise_prior,omitzero"`
+
+	// LogPrior says that [Run] will be given [Options.LogPrior].
+	LogPrior bool `json:"log_prior,omitzero"`
+
+	ABC   bool  `json:"abc,omitzero" group:"Target" help:"Take the loss for a distance between the data and a simulation, and sample the prior where that is small."`
+	Evals int64 `json:"evals,omitzero" within:"20000 1e15" help:"For ABC: the budget of simulations (default 2000000)."`
 
 	// Set Step or Warmup. For adaptive and demc, Step is the size of the first proposals, since they still learn the target's shape.
 	Step   float64 `json:"step" within:"1e-30 1e30" help:"The size of proposals (default: adapted in warm-up)."`
@@ -78,8 +87,10 @@ func (c *Config) resolve(dim int) (entry, error) {
 		return e, errors.New("there are no parameters to sample")
 	case c.Minibatch && c.LogLoss:
 		return e, errors.New("minibatches cannot decide on the logarithm of the loss, which an unknown noise needs; state the noise")
-	case e.needsPrior && c.PriorStd == 0:
+	case e.needsPrior && c.PriorStd == 0 && len(c.Priors) == 0:
 		return e, fmt.Errorf("%s needs a prior; set its standard deviation", e.Name)
+	case e.ownsWarmup && (c.Warmup != 0 || c.AnnealFrom != 0):
+		return e, option.Errorf("%s anneals and warms up for as long as it needs; expected no {Warmup} or {AnnealFrom}, or another {Algorithm}", e.Name)
 	case c.AnnealFrom != 0 && c.Warmup == 0:
 		return e, errors.New("annealing happens in warm-up, but there is none")
 	case vectors > maxWalkers || vectors*float64(dim) > maxValues:

@@ -89,10 +89,10 @@ func (s *demc) step(ctx context.Context) error {
 	}
 	for chain := range s.sizes {
 		if s.tally.Steps == 0 { // spreads out chains that start together
-			s.decide(chain, 0, 0)
+			s.decide(chain, 0, false)
 			continue
 		}
-		accepted := s.decide(chain, s.betaNow, 1)
+		accepted := s.decide(chain, s.betaNow, true)
 		if s.record(accepted); !s.leaps(chain) {
 			s.tune(&s.sizes[chain], accepted)
 		}

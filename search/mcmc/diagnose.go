@@ -1,13 +1,13 @@
 package mcmc
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
 	"slices"
 
 	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/nograd-go/nograd/internal/check"
@@ -30,6 +30,10 @@ type Diagnostics struct {
 	// RHat is near 1 if the halves of all chains agree in place and in spread. It needs two chains.
 	RHat float64
 
+	// The mean, the deviation, and the 5%, 50% and 95% quantiles of all draws.
+	Mean, Deviation float64
+	Quantiles       [3]float64
+
 	// Warning says why the draws are not to be trusted. It is empty if RHat is
 	// not above 1.01, and each effective sample size is at least 100 for each chain.
 	Warning string
@@ -45,29 +49,37 @@ func Diagnose(chains [][]float64) Diagnostics {
 	for _, chain := range chains {
 		check.Length("a chain", len(chain), len(chains[0]))
 	}
-	d := Diagnostics{BulkESS: math.NaN(), TailESS: math.NaN(), RHat: math.NaN()}
+	d := Diagnostics{BulkESS: math.NaN(), TailESS: math.NaN(), RHat: math.NaN(), Mean: math.NaN(), Deviation: math.NaN()}
+	d.Quantiles = [3]float64{d.Mean, d.Mean, d.Mean}
 	if len(chains) == 0 || len(chains[0]) < leastDraws {
 		d.Warning = fmt.Sprintf("there are too few draws to tell whether the chains have mixed: each needs at least %d", leastDraws)
 		return d
 	}
-	sorted := slices.Concat(chains...)
-	slices.Sort(sorted) // NaN comes first.
-	if !finite(sorted[0]) || !finite(sorted[len(sorted)-1]) {
+	all := slices.Concat(chains...)
+	if slices.ContainsFunc(all, func(v float64) bool { return !finite(v) }) {
 		d.Warning = "some values are NaN or infinite, so there is no telling whether the chains have mixed"
 		return d
 	}
 	h := split(chains)
-	if h.constant() {
+	order := orderOf(h.values)
+	sorted := gather(h.values, order)
+	whole := sorted
+	if len(all) > len(sorted) { // The halves leave out each chain's middle draw.
+		whole = gather(all, orderOf(all))
+	}
+	d.Mean, d.Deviation = stat.MeanStdDev(all, nil)
+	d.Quantiles = [3]float64{quantile(whole, 0.05), quantile(whole, 0.5), quantile(whole, 0.95)}
+	if sorted[0] == sorted[len(sorted)-1] {
 		d.Warning = "the chains have not mixed: every draw has the same value"
 		return d
 	}
 
-	scores := h.normalScores()
+	scores := halves{normalScores(sorted, order), h.n}
 	d.BulkESS = scores.ess()
-	d.TailESS = min(h.atMost(quantile(sorted, 0.05)).ess(), h.atMost(quantile(sorted, 0.95)).ess())
+	d.TailESS = min(h.atMost(d.Quantiles[0]).ess(), h.atMost(d.Quantiles[2]).ess())
 	if len(chains) > 1 {
 		d.RHat = scores.rHat()
-		if folded := h.folded().normalScores().rHat(); folded > d.RHat {
+		if folded := (halves{normalScores(fold(sorted, order)), h.n}).rHat(); folded > d.RHat {
 			d.RHat = folded
 		}
 	}
@@ -103,87 +115,50 @@ func split(chains [][]float64) halves {
 	return halves{values, n}
 }
 
-func (h halves) constant() bool { return slices.Min(h.values) == slices.Max(h.values) }
-
-func (h halves) apply(f func(float64) float64) halves {
-	values := make([]float64, len(h.values))
-	for i, v := range h.values {
-		values[i] = f(v)
-	}
-	return halves{values, h.n}
-}
-
 // atMost returns 1 where a value is at most the limit, and 0 elsewhere.
 func (h halves) atMost(limit float64) halves {
-	return h.apply(func(v float64) float64 {
-		if v <= limit {
-			return 1
-		}
-		return 0
-	})
-}
-
-// folded returns each value's distance from the median.
-func (h halves) folded() halves {
-	sorted := slices.Clone(h.values)
-	slices.Sort(sorted)
-	median := (sorted[len(sorted)/2-1] + sorted[len(sorted)/2]) / 2 // The count is even.
-	return h.apply(func(v float64) float64 { return math.Abs(v - median) })
-}
-
-// normalScores replaces each value by the normal quantile of its rank, with
-// Blom's offset of 3/8. Equal values share the mean of their ranks.
-func (h halves) normalScores() halves {
-	type draw struct {
-		value float64
-		index int
-	}
-	order := make([]draw, len(h.values))
+	marks := make([]float64, len(h.values))
 	for i, v := range h.values {
-		order[i] = draw{v, i}
-	}
-	slices.SortFunc(order, func(a, b draw) int { return cmp.Compare(a.value, b.value) })
-	scores := make([]float64, len(order))
-	for first, end := 0, 1; first < len(order); first, end = end, end+1 {
-		for end < len(order) && order[end].value == order[first].value {
-			end++
-		}
-		p := (float64(first+1+end)/2 - 0.375) / (float64(len(order)) + 0.25)
-		score := math.Sqrt2 * math.Erfinv(2*p-1)
-		for _, d := range order[first:end] {
-			scores[d.index] = score
+		if v <= limit {
+			marks[i] = 1
 		}
 	}
-	return halves{scores, h.n}
+	return halves{marks, h.n}
 }
 
-// variances returns the mean variance within a half, and the estimate of the target's variance from all of them.
-func (h halves) variances() (within, pooled float64) {
+// variances takes each half's mean off its values. It returns the mean variance within a half, and the estimate of the target's variance from all of them.
+func (h halves) variances() (centred halves, within, pooled float64) {
 	var means []float64
-	for half := range slices.Chunk(h.values, h.n) {
-		mean, variance := stat.MeanVariance(half, nil)
-		means, within = append(means, mean), within+variance
+	centred = halves{slices.Clone(h.values), h.n}
+	for half := range slices.Chunk(centred.values, h.n) {
+		means = append(means, floats.Sum(half)/float64(h.n))
+		floats.AddConst(-means[len(means)-1], half)
 	}
-	within /= float64(len(means))
-	return within, within*float64(h.n-1)/float64(h.n) + stat.Variance(means, nil)
+	within = floats.Dot(centred.values, centred.values) / float64((h.n-1)*len(means))
+	return centred, within, within*float64(h.n-1)/float64(h.n) + stat.Variance(means, nil)
 }
 
 func (h halves) rHat() float64 {
-	within, pooled := h.variances()
+	_, within, pooled := h.variances()
 	return math.Sqrt(pooled / within)
 }
 
-// autocovariance returns the mean over the halves, by lag.
+// covarianceAt returns the mean over centred halves, at one lag.
+func (h halves) covarianceAt(lag int) (sum float64) {
+	for half := range slices.Chunk(h.values, h.n) {
+		sum += floats.Dot(half[lag:], half[:h.n-lag])
+	}
+	return sum / float64(len(h.values))
+}
+
+// autocovariance is covarianceAt for all lags at once.
 func (h halves) autocovariance() []float64 {
 	size := 1 << bits.Len(uint(2*h.n-1)) // Zeros to twice the length keep lags from wrapping round.
 	fft, padded := fourier.NewFFT(size), make([]float64, size)
 	spectrum, power := make([]complex128, size/2+1), make([]complex128, size/2+1)
 	scale := 1 / (float64(size) * float64(len(h.values)))
 	for half := range slices.Chunk(h.values, h.n) {
-		mean := stat.Mean(half, nil)
-		for i, v := range half {
-			padded[i] = v - mean
-		}
+		copy(padded, half)
 		for k, c := range fft.Coefficients(spectrum, padded) {
 			power[k] += complex(scale*(real(c)*real(c)+imag(c)*imag(c)), 0)
 		}
@@ -195,12 +170,21 @@ func (h halves) autocovariance() []float64 {
 // lets no pair exceed the one before: Geyer's initial monotone sequence (1992).
 func (h halves) ess() float64 {
 	draws := float64(len(h.values))
-	if h.constant() { // as when a quantile is the largest value
+	centred, within, pooled := h.variances()
+	if pooled == 0 { // as when a quantile is the largest value
 		return draws
 	}
-	within, pooled := h.variances()
-	covariance := h.autocovariance()
-	correlation := func(lag int) float64 { return 1 - (within-covariance[lag])/pooled }
+	var covariances []float64
+	correlation := func(lag int) float64 {
+		const fewLags = 64 // which take less time one by one
+		if lag < fewLags {
+			return 1 - (within-centred.covarianceAt(lag))/pooled
+		}
+		if covariances == nil {
+			covariances = centred.autocovariance()
+		}
+		return 1 - (within-covariances[lag])/pooled
+	}
 
 	time, ceiling := -1.0, math.Inf(1)
 	even, odd := 1.0, correlation(1)

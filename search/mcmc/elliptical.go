@@ -32,7 +32,7 @@ type elliptical struct {
 type slice struct {
 	ceiling          float64 // on the energy
 	low, angle, high float64
-	loss             float64
+	loss, prior      float64
 	found            bool
 }
 
@@ -56,7 +56,7 @@ func (s *elliptical) point(dst []float32, chain int) {
 	sin, cos := math.Sincos(s.slices[chain].angle)
 	noise := s.noise[chain*s.dim:]
 	for k, x := range s.row(chain) {
-		dst[k] = float32(cos*float64(x) + sin*s.PriorStd*float64(noise[k]))
+		dst[k] = float32(cos*float64(x) + sin*s.gaussianStd()*float64(noise[k]))
 	}
 }
 
@@ -83,7 +83,7 @@ func (s *elliptical) step(ctx context.Context) error {
 	for chain, slice := range s.slices {
 		if s.record(slice.found); slice.found {
 			s.point(s.row(chain), chain)
-			s.loss[chain] = slice.loss
+			s.loss[chain], s.squares[chain] = slice.loss, slice.prior
 		}
 	}
 	return nil
@@ -94,7 +94,10 @@ func (s *elliptical) shrink(waiting []int, round int) []int {
 	still := waiting[:0]
 	for i, chain := range waiting {
 		c := &s.slices[chain]
-		if c.loss, c.found = s.losses[i], finite(s.losses[i]) && s.energy(s.losses[i]) <= c.ceiling; c.found {
+		x := s.rounds[len(waiting)-1].Row(i)
+		c.loss, c.prior = s.losses[i], s.priorAt(x)
+		c.found = finite(c.loss) && s.energy(c.loss)-s.logPriorRatio(chain, x, c.prior, false)/s.betaNow <= c.ceiling
+		if c.found {
 			continue
 		}
 		if c.angle < 0 {

@@ -19,5 +19,5 @@ func newMetropolis(w *walkers) algorithm { return &metropolis{newMoves(w, w.Chai
 
 func (s *metropolis) step(ctx context.Context) error {
 	s.walk()
-	return s.settle(ctx, 1)
+	return s.settle(ctx, true)
 }

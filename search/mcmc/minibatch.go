@@ -68,10 +68,10 @@ func (r random) logisticVariance(stream, first int) float64 {
 	return v
 }
 
-func (m *moves) settleOnMinibatches(ctx context.Context, prior float64) error {
+func (m *moves) settleOnMinibatches(ctx context.Context, withGaussian bool) error {
 	m.tests, m.pending = m.tests[:0], m.pending[:0]
 	for i, owner := range m.owners {
-		rest := prior * m.logPriorRatio(owner, m.sumOfSquares(m.rows.Row(i)))
+		rest := m.logPriorRatio(owner, m.rows.Row(i), m.priorAt(m.rows.Row(i)), withGaussian)
 		m.tests, m.pending = append(m.tests, test{rest: rest, variance: m.logisticVariance(i, drawMany+2)}), append(m.pending, i)
 	}
 	used, err := m.runTests(ctx)
@@ -90,7 +90,7 @@ func (m *moves) settleOnMinibatches(ctx context.Context, prior float64) error {
 		}
 	}
 	for k, i := range m.pending {
-		m.moveTo(m.owners[i], m.rows.Row(i), m.losses[k], m.sumOfSquares(m.rows.Row(i)))
+		m.moveTo(m.owners[i], m.rows.Row(i), m.losses[k], m.priorAt(m.rows.Row(i)))
 	}
 	for i, t := range m.tests {
 		m.conclude(i, t.accepted)
@@ -147,7 +147,7 @@ func (m *moves) choose(owners bool) *eval.Rows {
 }
 
 // observe adds n more samples to the pending tests. They are drawn with replacement, and are the same for all chains.
-func (m *moves) observe(ctx context.Context, rows *eval.Rows, taken, n int) error {
+func (m *moves) observe(ctx context.Context, rows eval.Population, taken, n int) error {
 	m.batch, m.each = slices.Grow(m.batch[:0], n)[:n], slices.Grow(m.each[:0], n*rows.Len())[:n*rows.Len()]
 	all := uint64(m.itemizer.Samples())
 	for k := range m.batch {

@@ -2,7 +2,6 @@ package mcmc
 
 import (
 	"context"
-	"math"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
@@ -82,10 +81,10 @@ func (m *moves) evaluate(ctx context.Context) (err error) {
 	return err
 }
 
-// decide applies Metropolis's rule to proposal i, at that β and with that power of the prior.
-func (m *moves) decide(i int, beta, prior float64) bool {
-	walker, squares := m.owners[i], m.sumOfSquares(m.rows.Row(i))
-	logRatio := beta*(m.energy(m.loss[walker])-m.energy(m.losses[i])) + prior*m.logPriorRatio(walker, squares)
+// decide applies Metropolis's rule to proposal i, at that β. The last argument is as for logPriorRatio.
+func (m *moves) decide(i int, beta float64, withGaussian bool) bool {
+	walker, squares := m.owners[i], m.priorAt(m.rows.Row(i))
+	logRatio := beta*(m.energy(m.loss[walker])-m.energy(m.losses[i])) + m.logPriorRatio(walker, m.rows.Row(i), squares, withGaussian)
 	if !finite(m.losses[i]) || !m.passes(logRatio, i, drawAccept) {
 		return false
 	}
@@ -96,21 +95,16 @@ func (m *moves) decide(i int, beta, prior float64) bool {
 	return true
 }
 
-// passes is true with probability min(1, exp(logRatio)).
-func (m *moves) passes(logRatio float64, stream, n int) bool {
-	return logRatio >= 0 || m.uniform(stream, n) < math.Exp(logRatio)
-}
-
 // settle evaluates the proposals, decides on each at the step's β, and tunes its size.
-func (m *moves) settle(ctx context.Context, prior float64) error {
+func (m *moves) settle(ctx context.Context, withGaussian bool) error {
 	if m.Minibatch {
-		return m.settleOnMinibatches(ctx, prior)
+		return m.settleOnMinibatches(ctx, withGaussian)
 	}
 	if err := m.evaluate(ctx); err != nil {
 		return err
 	}
 	for i := range m.sizes {
-		m.conclude(i, m.decide(i, m.betaNow, prior))
+		m.conclude(i, m.decide(i, m.betaNow, withGaussian))
 	}
 	return nil
 }

@@ -32,13 +32,13 @@ func newPCN(w *walkers) algorithm { return &pcn{newMoves(w, w.Chains)} }
 func (s *pcn) step(ctx context.Context) error {
 	s.shake()
 	for i, size := range s.sizes {
-		keep, fresh := math.Sqrt(1-size*size), size*s.PriorStd
+		keep, fresh := math.Sqrt(1-size*size), size*s.gaussianStd()
 		x, coords, noise := s.open(i)
 		for k, c := range coords {
 			x[c] = float32(keep*float64(x[c]) + fresh*float64(noise[k]))
 		}
 	}
-	err := s.settle(ctx, 0)
+	err := s.settle(ctx, false)
 	for i, size := range s.sizes {
 		s.sizes[i] = min(1, size)
 	}

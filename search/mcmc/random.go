@@ -36,3 +36,22 @@ func (r random) normal(stream, n int) float64 {
 }
 
 func (r random) below(stream, n, limit int) int { return int(r.bits(stream, n) % uint64(limit)) }
+
+// passes is true with probability min(1, exp(logRatio)).
+func (r random) passes(logRatio float64, stream, n int) bool {
+	return logRatio >= 0 || r.uniform(stream, n) < math.Exp(logRatio)
+}
+
+// chiSquared takes at least two degrees of freedom, and a standard normal value for its first try. It
+// follows Marsaglia and Tsang, "A simple method for generating gamma variables" (2000).
+func (r random) chiSquared(stream int, nu float64, normal float32) float64 {
+	d, z := nu/2-1.0/3, float64(normal)
+	for n := drawMany; ; n += 3 {
+		v, u := 1+z/math.Sqrt(9*d), r.uniform(stream, n)
+		v = v * v * v
+		if v > 0 && (u < 1-0.0331*z*z*z*z || math.Log(u) < z*z/2+d*(1-v+math.Log(v))) {
+			return 2 * d * v
+		}
+		z = r.normal(stream, n+1)
+	}
+}

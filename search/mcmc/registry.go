@@ -11,6 +11,8 @@ var samplers = []entry{
 	demcEntry,
 	temperingEntry,
 	trajectoryEntry,
+	smcEntry,
+	hmcEntry,
 }
 
 // An entry is what must be known of a sampler before it is made.
@@ -20,6 +22,9 @@ type entry struct {
 
 	defaults   Config // of the options that only it has
 	needsPrior bool
+
+	direct     bool // it keeps a target's coordinates itself, in float64
+	ownsWarmup bool // and decides how long that is
 
 	// check, if set, checks what only this sampler needs, and returns the bytes that only it keeps.
 	check func(c *Config, dim int) (bytes float64, err error)

@@ -2,6 +2,7 @@ package mcmc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,8 +19,11 @@ type Options struct {
 	// creation, so a resumed run takes the same number, or a larger one.
 	Steps int64
 
+	// LogPrior's loss is minus a further term of the prior's logarithm, as from [eval.NewLogPrior]. [Config.LogPrior] says whether there is one.
+	LogPrior eval.Evaluator
+
 	// OnDraw, if set, is called after every Thin'th step past warm-up, to read each
-	// chain's [Sampler.State]. OnStep is called after every step. An error from either ends the run.
+	// chain's [Sampler.State]. OnStep is called after every step, and for smc after every move. An error from either ends the run.
 	OnDraw, OnStep func(*Sampler) error
 
 	// Checkpoint, if not empty, is a file for [Sampler.Save]. It is written at the
@@ -45,7 +49,11 @@ func Run(ctx context.Context, evaluator eval.Evaluator, s *Sampler, o Options) e
 	if o.Steps < 0 || o.Steps > maxSteps || w.Warmup > maxSteps-o.Steps {
 		return fmt.Errorf("%d steps after %d of warm-up: expected 0 to %d in all", o.Steps, w.Warmup, int64(maxSteps))
 	}
+	if w.LogPrior != (o.LogPrior != nil) {
+		return errors.New("the sampler's settings and the options disagree on whether there is a LogPrior")
+	}
 	defer w.detach()
+	w.logPrior = o.LogPrior
 	if err := w.attach(ctx, evaluator); err != nil {
 		return err
 	}
@@ -65,7 +73,7 @@ func (r *runner) Step(ctx context.Context) error { return r.sampler.step(ctx) }
 
 func (r *runner) Report() error {
 	s, o := r.sampler, &r.options
-	if past := s.Steps() - s.walkers.Warmup; o.OnDraw != nil && past > 0 && past%s.walkers.Thin == 0 {
+	if past := s.Steps() - s.walkers.Warmup; o.OnDraw != nil && !s.walkers.unfinished && past > 0 && past%s.walkers.Thin == 0 {
 		r.lost = o.OnDraw(s)
 	}
 	if r.lost != nil || o.OnStep == nil {

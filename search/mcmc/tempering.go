@@ -63,7 +63,7 @@ func (s *tempering) step(ctx context.Context) error {
 		beta, colder := s.betaNow, 0.0
 		for rung := range s.Temperatures {
 			i := cold + rung
-			accepted := s.decide(i, beta, 1)
+			accepted := s.decide(i, beta, true)
 			if s.tune(&s.sizes[i], accepted); rung == 0 {
 				s.record(accepted)
 			} else if int64(rung%2) != s.tally.Steps%2 {

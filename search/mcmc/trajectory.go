@@ -62,5 +62,5 @@ func (s *trajectory) step(ctx context.Context) error {
 			x[c] = (a[c]+b[c])/2 + sigma*noise[k]
 		}
 	}
-	return s.settle(ctx, 1)
+	return s.settle(ctx, true)
 }

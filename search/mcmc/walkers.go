@@ -1,12 +1,14 @@
 package mcmc
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
+	"github.com/nograd-go/nograd/internal/files/floats"
 	"github.com/nograd-go/nograd/internal/seed"
 )
 
@@ -16,24 +18,29 @@ import (
 type walkers struct {
 	Config
 	dim, count int
+	direct     bool // the algorithm keeps the chains itself, and these are only their starts
 	set        *kernel.Set
 
 	data      []float32
 	loss      []float64
-	squares   []float64 // ‖θ‖², if there is a prior
+	squares   []float64 // what priorAt gives
 	tally     tally
 	embedding *embedding // nil if the walkers hold the parameters themselves
 	minibatch
 
 	// The step in progress.
 	random
-	betaNow  float64
-	adapting bool
-	gain     float64 // of adaptation
+	betaNow    float64
+	adapting   bool
+	gain       float64 // of adaptation
+	surveyed   int64   // its evaluations that no algorithm counts itself
+	unfinished bool    // it needs more calls
 
 	evaluator eval.Evaluator
 	owned     eval.Evaluator // the same, if it came from an eval.Freezer
-	caches    []*eval.Cache  // one for each walker, or none
+	logPrior  eval.Evaluator // or nil
+	penalty   [1]float64
+	caches    []*eval.Cache // one for each walker, or none
 }
 
 type tally struct {
@@ -69,26 +76,53 @@ func (w *walkers) evaluate(ctx context.Context, rows *eval.Rows, losses []float6
 
 // energy returns what β multiplies.
 func (w *walkers) energy(loss float64) float64 {
+	if w.LogLoss && w.NoisePrior != 0 {
+		return -logScaleMixture(2*w.Beta, 2*w.Beta*loss/w.NoisePrior) / w.Beta
+	}
 	if w.LogLoss {
 		return math.Log(max(loss, math.SmallestNonzeroFloat64))
 	}
 	return loss
 }
 
-func (w *walkers) sumOfSquares(x []float32) (squares float64) {
-	if w.PriorStd != 0 {
-		_, squares = w.set.Norms(x)
+// priorAt returns the prior's energy at a walker's vector if there is a target. Otherwise it returns the sum of squares, if there is a prior.
+func (w *walkers) priorAt(x []float32) (value float64) {
+	if !w.embedding.hasTarget() {
+		if w.PriorStd != 0 {
+			_, value = w.set.Norms(x)
+		}
+		return value
 	}
-	return squares
+	prior := w.embedding.putWalker(0, x)
+	// It runs on this goroutine, and fails only once it is closed.
+	if w.logPrior != nil && w.logPrior.Evaluate(context.Background(), w.embedding.population(0, 1), eval.Batch{}, w.penalty[:]) != nil {
+		return math.NaN()
+	}
+	return prior.stated + prior.rest + w.penalty[0]
 }
 
-// logPriorRatio returns the log of the prior at a vector with those squares, over that at a walker.
-func (w *walkers) logPriorRatio(walker int, squares float64) float64 {
-	if w.PriorStd == 0 {
+// gaussianStd returns the deviation of the normal distribution that the moves of pcn and elliptical leave invariant.
+func (w *walkers) gaussianStd() float64 { return cmp.Or(w.PriorStd, 1) }
+
+// logPriorRatio returns the log of the prior at x, where priorAt has that value, over that at a walker. For a move
+// that leaves the normal distribution invariant, withGaussian is false, and that distribution is taken out.
+func (w *walkers) logPriorRatio(walker int, x []float32, value float64, withGaussian bool) float64 {
+	ratio, twice := w.squares[walker]-value, 2*w.gaussianStd()*w.gaussianStd()
+	switch {
+	case !w.embedding.hasTarget() && withGaussian:
+		return ratio / twice
+	case !w.embedding.hasTarget():
 		return 0
+	case withGaussian:
+		return ratio
 	}
-	return (w.squares[walker] - squares) / (2 * w.PriorStd * w.PriorStd)
+	_, before := w.set.Norms(w.row(walker))
+	_, after := w.set.Norms(x)
+	return ratio + (after-before)/twice
 }
+
+// firstPoint returns the coordinates of a chain's start, for a sampler that keeps them in float64. It is of use only before the first step.
+func (w *walkers) firstPoint(chain int) []float64 { return floats.Convert[float64](w.row(chain)) }
 
 func (w *walkers) moveTo(walker int, x []float32, loss, squares float64) {
 	copy(w.row(walker), x)

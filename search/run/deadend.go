@@ -10,18 +10,23 @@ import (
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/run/internal/advice"
 	"github.com/nograd-go/nograd/search/run/internal/folder"
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
 // isDeadEnd reports whether a run has come to its end with nothing worth having.
 func isDeadEnd(reason search.Reason) bool {
-	return reason == search.OnlyNaN || reason == search.Diverged || reason == search.Unbounded
+	return reason == search.OnlyNaN || reason == search.Diverged || reason == search.Unbounded || reason == Unmixed
 }
 
 // explainDeadEnd returns the error of such a run.
 func (r *Run) explainDeadEnd(ctx context.Context, s Summary) error {
 	stopped := fmt.Sprintf("%s: stopped after %s evaluations", r.dir, spelling.Count(s.Evals))
+	if s.Reason == Unmixed {
+		return fmt.Errorf("%s, with draws that cannot be trusted: %s; the posterior may be improper, or have separate modes or a funnel; give priors or bounds, or %w",
+			stopped, s.Warning, advice.MoreSteps.Err())
+	}
 	if s.Reason == search.Unbounded {
 		return fmt.Errorf("%s: %s; keep the search from those with bounds, or return NaN there", stopped, r.request.Explain(s.Reason))
 	}

@@ -18,9 +18,10 @@ type Hooks struct {
 	// Progress is called after each generation or step.
 	Progress func(Progress)
 
-	// Curve and Trace draw the PNG files of those names. Without them the folder has no plot.
-	Curve func(io.Writer, Curve) error
-	Trace func(io.Writer, Trace) error
+	// Curve, Trace and Corner draw the PNG files of those names. Without them the folder has no plot.
+	Curve  func(io.Writer, Curve) error
+	Trace  func(io.Writer, Trace) error
+	Corner func(io.Writer, Corner) error
 }
 
 // Progress says how far a run has got.
@@ -45,7 +46,14 @@ type Trace struct {
 	Algorithm       string
 	Chains          int         // in all
 	Steps           []float64   // after warm-up
-	Loss, Parameter [][]float64 // by chain; the parameter is the first
+	Loss, Parameter [][]float64 // by chain; the parameter is the first free one
+	Name            string      // of that
+}
+
+// A Corner is draws of the first few free parameters, for a plot of each pair.
+type Corner struct {
+	Names []string
+	Draws [][][]float64 // by parameter, and then chain
 }
 
 func (h Hooks) evaluators(ctx context.Context, c Compute, t *Task) (*Evaluators, error) {

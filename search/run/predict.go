@@ -177,15 +177,15 @@ func (p *Prediction) combineSamples(ctx context.Context, c Compute, how Combinat
 
 // Noise returns that of new observations, under the draws of a regression's posterior.
 func (f *Folder) Noise() (ensemble.Noise, error) {
-	r := Request{Kind: f.Kind()}
 	model, err := f.Model()
-	if err := cmp.Or(err, f.dir.LoadJSON(folder.SettingsFile, r.settings(new(folder.Header)))); err != nil {
+	c, settingsErr := f.chainConfig()
+	if err := cmp.Or(err, settingsErr); err != nil {
 		return nil, err
 	}
-	c, loss := r.Chains, model.Loss()
+	loss := model.Loss()
 	switch {
 	case !c.Posterior:
-		return nil, option.Errorf("%s: was not sampled with {Posterior}, so it does not know the noise of observations", f.dir)
+		return nil, option.Errorf("%s: is no posterior, so it does not know the noise of observations", f.dir)
 	case c.Noise == 0 && !c.LogLoss:
 		return nil, fmt.Errorf("%s: has the loss %s; only mse, mae and huber say what the noise of observations is", f.dir, loss.Kind)
 	}
@@ -200,7 +200,7 @@ func (f *Folder) Noise() (ensemble.Noise, error) {
 
 // scaleByResiduals multiplies each value by the typical residual of its vector. The vectors' numbers rise, and may repeat.
 func (f *Folder) scaleByResiduals(values []float32, vectors []int, loss flat.Loss) error {
-	draws, err := f.dir.OpenDraws()
+	draws, err := f.dir.OpenDraws(false)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ type Request struct {
 	Limits `for:"search resume" group:"Stopping"`
 
 	Chains ChainConfig `for:"sample" group:"Chains"`
-	Steps  int64       `for:"sample resume" group:"Chains" within:"1 1e12" help:"Steps of each chain after warm-up, in all (default: 10000, or what suits a posterior)."`
+	Steps  int64       `for:"sample resume" group:"Chains" within:"1 1e12" help:"Steps of each chain after warm-up, in all (default: until the diagnostics hold, or 10000 for a model with a beta)."`
 
 	// Starts holds a search's starting vector, or those of chains as [mcmc.New] takes them. A model needs none.
 	Starts [][]float32
@@ -64,13 +64,14 @@ type Limits struct {
 
 // A ChainConfig says what chains sample, and how. A posterior takes the loss for its negative log-likelihood; see docs/mcmc.md.
 type ChainConfig struct {
-	Posterior bool    `json:"posterior,omitzero" group:"Target" help:"Sample the Bayesian posterior. It sets beta, and chooses a prior, a sampler and the steps."`
+	Posterior bool    `json:"posterior,omitzero" group:"Target" help:"Sample the Bayesian posterior of a model, which is the default unless there is a beta."`
 	Noise     float64 `json:"noise,omitzero" group:"Target" within:"1e-12 1e15" help:"For a posterior: the deviation of a regression's noise (default: unknown, and inferred)."`
 	mcmc.Config
 
 	// Resolve notes what it has chosen for a posterior, so that its result is a valid request too.
 	defaultPrior bool
 	chosenBeta   float64
+	firstSteps   int64 // after which chains with no Steps are first diagnosed
 }
 
 // options returns those of the request's kind.
@@ -90,7 +91,8 @@ func (r *Request) settings(h *folder.Header) any {
 			*ChainConfig
 			Steps        *int64 `json:"steps"`
 			DefaultPrior *bool  `json:"default_prior"`
-		}{both, &r.Chains, &r.Steps, &r.Chains.defaultPrior}
+			FirstSteps   *int64 `json:"first_steps"`
+		}{both, &r.Chains, &r.Steps, &r.Chains.defaultPrior, &r.Chains.firstSteps}
 	}
 	return &struct {
 		common

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/internal/files/floats"
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/internal/driver"
@@ -21,8 +20,7 @@ import (
 // usual is what a run gets if neither the user nor the choice for its task says otherwise.
 var usual = Request{
 	Search:  search.Config{Seed: DefaultSeed},
-	Chains:  ChainConfig{Config: mcmc.Config{Seed: DefaultSeed, Warmup: 2000}},
-	Steps:   10_000,
+	Chains:  ChainConfig{Config: mcmc.Config{Seed: DefaultSeed}},
 	Options: Options{CheckpointEvery: driver.DefaultInterval},
 }
 
@@ -32,6 +30,7 @@ var usual = Request{
 // the method's default. The choice's settings apply only to the chosen method. If that lacks an option that
 // was given, the first method that has it runs instead.
 //
+// A sampler's Steps stay zero if its chains are to go on until the diagnostics hold.
 // A search's Sigma and LearningRate stay zero if each parameter gets its own, from its start and its bounds.
 //
 // Resolve takes little memory. So that it can come before the data is read, the task may have only its Model.
@@ -135,54 +134,6 @@ func (r *Request) resolveSearch(t *Task) (err error) {
 		r.Evals = advice.Budget(t, *c)
 	}
 	return r.searchOptions().Check(c.Population)
-}
-
-func (r *Request) resolveChains(t *Task) (err error) {
-	c := &r.Chains
-	if c.Frozen, err = freeze(t, r.Freeze, c.Frozen); err != nil {
-		return err
-	}
-	for _, start := range r.Starts64 {
-		r.Starts = append(r.Starts, floats.Convert[float32](start))
-	}
-	r.Starts64 = nil
-	if lower, _ := r.bounds(t); lower != nil {
-		return errors.New("samplers take no bounds; write the parameter as a function of an unbounded one, such as exp(x)")
-	}
-	if len(r.Starts) > 1 {
-		c.Chains = cmp.Or(c.Chains, len(r.Starts))
-	}
-	var choice mcmc.Config
-	if c.Posterior {
-		if c.Beta != 0 && c.Beta == c.chosenBeta {
-			c.Beta, c.LogLoss = 0, false
-		}
-		if err := advice.CheckPosterior(t.Model, c.Config, c.Noise); err != nil || t.Train == nil {
-			return err
-		}
-		choice, r.Steps = advice.Sampler(t, c.Frozen, r.Steps)
-		choice.Beta, c.LogLoss = advice.Temper(t, c.Noise)
-		choice.PriorStd, c.chosenBeta = 1, choice.Beta
-		c.defaultPrior = c.Centre == nil && c.Scale == nil && (c.PriorStd == 0 || c.defaultPrior && c.PriorStd == 1)
-	} else if c.Noise != 0 {
-		return option.Errorf("{Noise} is that of a posterior; expected {Posterior} too")
-	}
-	if _, err := r.selectMethod(t, mcmc.Algorithms(), &c.Algorithm, choice.Algorithm); err != nil {
-		return err
-	}
-	r.options().Fill(option.Of(&choice)) // These settings are of the target, so they suit any sampler.
-	r.options().Fill(option.Of(&usual).For(string(r.Kind)))
-	if c.Config, err = c.Resolve(t.Dim()); err != nil {
-		return err
-	}
-	return r.checkThin()
-}
-
-func (r *Request) checkThin() error {
-	if r.Steps < r.Chains.Thin {
-		return option.Errorf("{Steps} is %d and {Thin} is %d, which would keep no draw; expected at least as many steps as that", r.Steps, r.Chains.Thin)
-	}
-	return nil
 }
 
 // freeze returns a mask with the named layers added.

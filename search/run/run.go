@@ -11,7 +11,6 @@ import (
 	"reflect"
 
 	"github.com/nograd-go/nograd/search"
-	"github.com/nograd-go/nograd/search/run/internal/advice"
 	"github.com/nograd-go/nograd/search/run/internal/folder"
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
@@ -23,7 +22,6 @@ type Run struct {
 	task    *Task
 	method  method
 	notes   []error // for the start
-	aimless bool    // nothing has said what a model's chains are to sample
 
 	dir    folder.Dir
 	store  *folder.Store // nil until a new run has begun
@@ -52,8 +50,8 @@ type method interface {
 	// could not be stored. The error is a refusal if the method could not take its first step.
 	advance(context.Context, Hooks) (*Summary, error)
 
-	// plot returns the name of the plot's file, and what draws it after advance. That is nil if no hook does.
-	plot(Hooks) (name string, draw func(io.Writer) error)
+	// plots lists the pictures, the main one first.
+	plots(Hooks) []plot
 }
 
 // A refusal is why a run could not start after all, so that there is nothing to resume.
@@ -72,8 +70,8 @@ func New(path string, task *Task, request Request) (*Run, error) {
 	}
 	r := &Run{request: resolved, task: task, dir: folder.Dir(filepath.Clean(path)), notes: request.surprises(task, &resolved)}
 	r.header = folder.Header{ID: rand.Text(), Kind: resolved.Kind, Origin: source.OriginOf(task)}
+	r.header.Float64 = resolved.Starts64 != nil
 	if resolved.Kind == Sampling {
-		r.aimless = task.Func == nil && !request.Chains.Posterior && request.Chains.Beta == 0
 		r.method, err = newSampling(r)
 	} else {
 		r.method, err = newSearching(r)
@@ -98,7 +96,7 @@ func (r *Run) Close() {
 // Run goes on until there is a reason to stop or ctx ends, and stores what it has whatever the cause.
 // A run that had finished, and whose limits are the same, is only verified.
 //
-// With an error, the summary's reason is [Interrupted], [Failed], [search.Diverged], [search.Unbounded] or
+// With an error, the summary's reason is [Interrupted], [Failed], [search.Diverged], [search.Unbounded], [Unmixed] or
 // [search.OnlyNaN]. Or else it is empty, and there is nothing to resume.
 func (r *Run) Run(ctx context.Context, h Hooks) (Summary, error) {
 	if r.closed {
@@ -197,13 +195,15 @@ func (r *Run) saveCheckpoint(write func(io.Writer) error) error {
 }
 
 func (r *Run) saveSummary(h Hooks, s *Summary) (err error) {
-	if name, draw := r.method.plot(h); draw != nil {
-		err = r.store.Save(name, draw)
-	} else {
-		err = r.store.Remove(name) // An earlier plot would be out of date.
-	}
-	if err != nil {
-		return err
+	for _, p := range r.method.plots(h) {
+		if p.draw != nil {
+			err = r.store.Save(p.name, p.draw)
+		} else {
+			err = r.store.Remove(p.name) // An earlier plot would be out of date.
+		}
+		if err != nil {
+			return err
+		}
 	}
 	return r.store.SaveSummary(r.header, s.stored(r.request.Kind))
 }
@@ -213,7 +213,7 @@ func (r *Run) finished(h Hooks) (s Summary, ok bool) {
 	if r.before == nil || r.isExtended() || r.dir.LoadJSON(folder.SummaryFile, &s) != nil || s.Reason == Interrupted || s.Reason == Failed {
 		return s, false
 	}
-	if name, draw := r.method.plot(h); draw != nil && !r.dir.Holds(name) {
+	if p := r.method.plots(h)[0]; p.draw != nil && !r.dir.Holds(p.name) {
 		return s, false
 	}
 	if !r.method.ended(s) || !r.dir.Sealed(r.header) {
@@ -228,9 +228,6 @@ func (r *Run) finished(h Hooks) (s Summary, ok bool) {
 func (r *Run) conclude(ctx context.Context, s Summary) (Summary, error) {
 	if isDeadEnd(s.Reason) {
 		return s, r.explainDeadEnd(ctx, s)
-	}
-	if r.aimless {
-		s.Notes = append(s.Notes, advice.Aimless.Err())
 	}
 	s.Notes = append(s.Notes, s.warnings(r.task)...)
 	if s.Unchanged {

@@ -3,8 +3,10 @@ package run
 import (
 	"cmp"
 	"context"
-	"io"
+	"errors"
+	"slices"
 
+	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search/mcmc"
@@ -12,13 +14,8 @@ import (
 	"github.com/nograd-go/nograd/search/run/internal/folder"
 )
 
-// These bound the memory and time of a summary and its plot, however long the run.
-const (
-	maxDiagnosed    = 1 << 20 // losses of all chains
-	maxScored       = 100     // vectors
-	maxTracedChains = 4
-	maxTracedDraws  = 400
-)
+// maxScored bounds the vectors that are scored on held-out data.
+const maxScored = 100
 
 // sampling is the method of a sampler.
 type sampling struct {
@@ -28,20 +25,11 @@ type sampling struct {
 	sums       [2]uint64 // of the draws so far, and of their losses
 	spools     *folder.Spools
 	saved      int64 // the steps in the latest checkpoint, or -1 after a failure to write one
+	seen       diagnosed
 }
 
-// newSampling fills in what depends on the data: a posterior's prior, and the starts.
 func newSampling(r *Run) (method, error) {
-	c, starts := &r.request.Chains, r.request.Starts
-	if c.defaultPrior {
-		c.Space = advice.Prior(r.task, c.Frozen, starts)
-	}
-	if starts == nil && c.Posterior {
-		starts = advice.Starts(r.task, c.Config)
-	} else if starts == nil {
-		starts = [][]float32{r.task.Model.Init(c.Seed)}
-	}
-	sampler, err := mcmc.New(starts, c.Config)
+	sampler, err := r.request.newSampler(r.task)
 	return &sampling{Run: r, sampler: sampler}, err
 }
 
@@ -60,8 +48,20 @@ func loadSampling(r *Run) (method, error) {
 // taken returns the steps of each chain after warm-up.
 func (s *sampling) taken() int64 { return max(0, s.sampler.Steps()-s.request.Chains.Warmup) }
 
+// goal returns the steps at which the chains next stop. With no Steps, those double until the diagnostics hold.
+func (s *sampling) goal() int64 {
+	if s.request.Steps != 0 {
+		return s.request.Steps
+	}
+	goal := max(1, s.request.Chains.firstSteps)
+	for goal < s.taken() {
+		goal *= 2
+	}
+	return goal
+}
+
 func (s *sampling) verify(ctx context.Context) (err error) {
-	if s.request.Steps < s.taken() {
+	if s.goal() < s.taken() {
 		return option.Errorf("%s: the chains have taken %s steps after warm-up; expected {Steps}, which is the total, to be at least that", s.dir, spelling.Count(s.taken()))
 	}
 	if err := s.request.checkThin(); err != nil || s.store == nil {
@@ -72,11 +72,11 @@ func (s *sampling) verify(ctx context.Context) (err error) {
 }
 
 func (s *sampling) ended(summary Summary) bool {
-	return summary.Evals == s.sampler.Evals() && summary.Steps == s.request.Steps && !s.dir.HoldsSpools()
+	return summary.Evals == s.sampler.Evals() && summary.Steps == s.goal() && !s.dir.HoldsSpools()
 }
 
 func (s *sampling) open(e *Evaluators) (err error) {
-	if err := folder.CheckRoom(s.dir, s.sampler, s.request.Steps); err != nil {
+	if err := folder.CheckRoom(s.dir, s.sampler, s.goal()); err != nil {
 		return err
 	}
 	s.evaluators = e
@@ -105,27 +105,58 @@ func (s *sampling) save() error {
 }
 
 func (s *sampling) advance(ctx context.Context, h Hooks) (*Summary, error) {
+	var logPrior eval.Evaluator
+	if s.request.Chains.LogPrior {
+		var err error
+		if logPrior, err = eval.NewLogPrior(s.task.Model.Model); err != nil {
+			return nil, refusal{err}
+		}
+		defer logPrior.Close() //nolint:errcheck // The results are complete by then.
+	}
+	for goal := s.goal(); ; goal *= 2 {
+		summary, err := s.advanceTo(ctx, h, goal, logPrior)
+		switch {
+		case err != nil || s.request.Steps != 0:
+			return summary, err
+		case summary.Warning == "":
+			summary.Reason = Mixed
+			return summary, nil
+		case !advice.MayGoOn(s.task, s.sampler, goal, s.request.Chains.firstSteps, s.seen.far) || folder.CheckRoom(s.dir, s.sampler, 2*goal) != nil:
+			if s.seen.far {
+				summary.Reason = Unmixed
+			}
+			return summary, nil
+		}
+		spools, err := s.store.OpenSpools(s.sampler, s.spools.Sums())
+		if err != nil {
+			return summary, err
+		}
+		s.spools = spools
+	}
+}
+
+// cannotBeSampled reports whether a sampler has found a fault of the target itself, so that resuming would be of no use.
+func cannotBeSampled(err error) bool {
+	return errors.As(err, new(*mcmc.ParameterError)) || errors.Is(err, mcmc.ErrRounding)
+}
+
+// advanceTo takes the chains to so many steps, and sums up all their draws.
+func (s *sampling) advanceTo(ctx context.Context, h Hooks, goal int64, logPrior eval.Evaluator) (*Summary, error) {
 	failure := mcmc.Run(ctx, s.evaluators.Train, s.sampler, mcmc.Options{
-		Steps: s.request.Steps, OnDraw: s.spools.Add, OnStep: s.progress(ctx, h),
+		Steps: goal, LogPrior: logPrior, OnDraw: s.spools.Add, OnStep: s.progress(ctx, h, goal),
 		CheckpointEvery: s.request.CheckpointEvery, Save: func(*mcmc.Sampler) error { return s.save() },
 	})
 	switch {
-	case failure != nil && s.sampler.Steps() == 0 && reasonFor(ctx, failure) == Failed:
-		return nil, refusal{failure}
+	case cannotBeSampled(failure), failure != nil && s.sampler.Evals() == 0 && reasonFor(ctx, failure) == Failed:
+		return nil, refusal{s.nameParameter(failure)}
 	case s.saved != s.sampler.Steps(): // No checkpoint counts the latest draws, so the spools stay.
 		return nil, failure
 	}
 	if err := s.spools.Assemble(s.sampler.Draws()); err != nil {
 		return nil, firstFailure(ctx, failure, err)
 	}
-	summary := &Summary{
-		Outcome: Outcome{Evals: s.sampler.Evals(), Seconds: s.sampler.Elapsed().Seconds(), Reason: OutOfSteps},
-		ChainSummary: ChainSummary{
-			Chains: s.request.Chains.Chains, Draws: s.sampler.Draws(), Steps: s.taken(),
-			Acceptance: Float(s.sampler.Acceptance()), SamplesPerMove: s.sampler.SamplesPerMove(),
-		},
-	}
-	draws, err := s.dir.OpenDraws()
+	summary := s.newSummary()
+	draws, err := s.dir.OpenDraws(s.header.Float64)
 	if err != nil {
 		return nil, firstFailure(ctx, failure, err)
 	}
@@ -133,51 +164,53 @@ func (s *sampling) advance(ctx context.Context, h Hooks) (*Summary, error) {
 	if err := cmp.Or(failure, s.diagnose(ctx, draws, summary)); err != nil {
 		return summary, err
 	}
-	return summary, s.judge(ctx, draws, summary)
+	if err := cmp.Or(s.checkResolution(summary), s.judge(ctx, draws, summary)); err != nil {
+		return summary, err
+	}
+	if summary.Warnings = slices.Clone(summary.Doubts); summary.Warning != "" {
+		summary.Warnings = append(summary.Warnings, advice.Unmixed)
+	}
+	return summary, nil
+}
+
+// newSummary returns what the sampler itself knows.
+func (s *sampling) newSummary() *Summary {
+	c := s.request.Chains
+	summary := &Summary{
+		Outcome: Outcome{Evals: s.sampler.Evals(), Seconds: s.sampler.Elapsed().Seconds(), Reason: OutOfSteps},
+		ChainSummary: ChainSummary{
+			Posterior: c.Posterior, Chains: c.Chains, Draws: s.sampler.Draws(), Steps: s.taken(),
+			Acceptance: Float(s.sampler.Acceptance()), SamplesPerMove: s.sampler.SamplesPerMove(), Threshold: measured(s.sampler.Threshold()),
+		},
+	}
+	if s.task.Func == nil && (c.Posterior || c.Priors != nil) {
+		summary.Priors = advice.DescribePriors(s.task.Model, s.sampler.Config())
+	}
+	if estimate, standardError, ok := s.sampler.LogEvidence(); ok && !c.LogLoss {
+		if c.Posterior {
+			estimate += advice.LogNormaliser(s.task, c.Beta, c.Noise)
+		}
+		summary.LogEvidence, summary.LogEvidenceError = measured(estimate), measured(standardError)
+	}
+	return summary
 }
 
 // progress returns what reports each step. It scores the first chain on held-out data 25 times.
-func (s *sampling) progress(ctx context.Context, h Hooks) func(*mcmc.Sampler) error {
+func (s *sampling) progress(ctx context.Context, h Hooks, goal int64) func(*mcmc.Sampler) error {
 	if h.Progress == nil {
 		return nil
 	}
-	total, scorer, test := s.request.Chains.Warmup+s.request.Steps, s.evaluators.newScorer(), unscored
+	total, scorer, test := s.request.Chains.Warmup+goal, s.evaluators.newScorer(), unscored
+	scored := int64(0)
 	return func(sampler *mcmc.Sampler) (err error) {
 		params, loss := sampler.State(0)
-		if sampler.Steps()%(total/25+1) == 0 {
+		if steps := sampler.Steps(); steps%(total/25+1) == 0 && steps != scored {
+			scored = steps
 			test, err = scorer.score(ctx, params[:s.task.Dim()])
 		}
 		h.Progress(Progress{float64(sampler.Steps()) / float64(total), sampler.Evals(), sampler.Elapsed(), loss, test.loss, test.accuracy})
 		return err
 	}
-}
-
-// diagnose says how well the chains have mixed, in their loss and in their predictions.
-func (s *sampling) diagnose(ctx context.Context, draws *folder.Draws, summary *Summary) error {
-	thin, sum := advice.Stride(draws.Chains, draws.Len, maxDiagnosed), 0.0
-	losses := make([][]float64, draws.Chains)
-	err := draws.EachLoss(func(chain int, draw int64, loss float64) {
-		sum += loss
-		if draw%thin == 0 {
-			losses[chain] = append(losses[chain], loss)
-		}
-	})
-	if err != nil {
-		return err
-	}
-	d := mcmc.Diagnose(losses)
-	summary.Loss, summary.DiagnosticsThin = Float(sum/(float64(draws.Len)*float64(draws.Chains))), thin
-	summary.BulkESS, summary.TailESS, summary.RHat, summary.Warning = Float(d.BulkESS), Float(d.TailESS), Float(d.RHat), d.Warning
-
-	predictions, ok, err := advice.DiagnosePredictions(ctx, s.task, draws)
-	if ok {
-		summary.PredictionRHat, summary.PredictionESS = new(Float(predictions.RHat)), new(Float(predictions.BulkESS))
-		summary.Warning = cmp.Or(d.Warning, predictions.Warning)
-	}
-	if summary.Warning != "" {
-		summary.Advice = advice.OnMixing(s.task, s.sampler, d.RHat, losses)
-	}
-	return err
 }
 
 // judge scores the draws on held-out data, and sets a posterior beside a constant prediction.
@@ -194,7 +227,7 @@ func (s *sampling) judge(ctx context.Context, draws *folder.Draws, summary *Summ
 	}
 	constant, err := advice.BestConstant(ctx, s.task)
 	summary.ConstantLoss = measured(constant.Loss)
-	summary.Doubts = advice.OnPosterior(s.task, float64(summary.Loss), constant, s.request.Chains.defaultPrior)
+	summary.Doubts = advice.OnPosterior(s.task, float64(summary.Loss), constant, s.sampler.Config().Priors)
 	return err
 }
 
@@ -217,39 +250,4 @@ func (s *sampling) scoreDraws(ctx context.Context, draws *folder.Draws) (mean he
 		mean.accuracy += test.accuracy
 	}
 	return heldOut{mean.loss / float64(vectors), mean.accuracy / float64(vectors)}, vectors, nil
-}
-
-func (s *sampling) plot(h Hooks) (string, func(io.Writer) error) {
-	if h.Trace == nil {
-		return folder.TraceFile, nil
-	}
-	return folder.TraceFile, func(w io.Writer) error {
-		t, err := s.trace()
-		if err != nil {
-			return err
-		}
-		return h.Trace(w, t)
-	}
-}
-
-func (s *sampling) trace() (Trace, error) {
-	draws, err := s.dir.OpenDraws()
-	if err != nil {
-		return Trace{}, err
-	}
-	defer draws.Close()
-	c, first := s.request.Chains, make([]float32, 1)
-	lines := min(c.Chains, maxTracedChains)
-	t := Trace{Algorithm: c.Algorithm, Chains: c.Chains, Loss: make([][]float64, lines), Parameter: make([][]float64, lines)}
-	for draw, stride := int64(0), advice.Stride(1, draws.Len, maxTracedDraws); draw < draws.Len; draw += stride {
-		t.Steps = append(t.Steps, float64((draw+1)*c.Thin))
-		for chain := range lines {
-			loss, err := draws.Loss(chain, draw)
-			if err := cmp.Or(err, draws.Read(first, chain, draw)); err != nil {
-				return t, err
-			}
-			t.Loss[chain], t.Parameter[chain] = append(t.Loss[chain], loss), append(t.Parameter[chain], float64(first[0]))
-		}
-	}
-	return t, nil
 }

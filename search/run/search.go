@@ -47,7 +47,6 @@ func newSearching(r *Run) (method, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.header.Float64 = request.Starts64 != nil
 	return &searching{Run: r, strategy: strategy}, nil
 }
 
@@ -122,7 +121,11 @@ func (s *searching) advance(ctx context.Context, h Hooks) (*Summary, error) {
 		return nil, refusal{failure}
 	}
 	if s.isExtended() && failure == nil && made > 0 && result.Evals == made {
-		h.note(fmt.Errorf("the search has gone no further, since %s; raise or lift that limit too", s.request.Explain(result.Reason)))
+		remedy := "raise or lift that limit too"
+		if result.Reason == search.Converged || result.Reason == search.Collapsed {
+			remedy = "to look elsewhere, start a new run with another {Seed} or start"
+		}
+		h.note(option.Errorf("the search has gone no further, since %s; "+remedy, s.request.Explain(result.Reason)))
 	}
 	summary := &Summary{Outcome: Outcome{Loss: Float(result.Loss), Evals: result.Evals, Seconds: result.Elapsed.Seconds(), Reason: result.Reason}}
 	summary.Generations = result.Generations
@@ -171,15 +174,6 @@ func (s *searching) judge(ctx context.Context, result search.Result, summary *Su
 	summary.ConstantLoss, summary.ConstantTestLoss, summary.ConstantAccuracy = measured(constant.Loss), measured(constant.TestLoss), measured(constant.TestAccuracy)
 	summary.Warnings = advice.OnSearch(t, result, test.loss, test.accuracy, constant)
 	return nil
-}
-
-func (s *searching) plot(h Hooks) (string, func(io.Writer) error) {
-	if h.Curve == nil {
-		return folder.CurveFile, nil
-	}
-	return folder.CurveFile, func(w io.Writer) error {
-		return h.Curve(w, Curve{s.request.Search.Algorithm, s.task.Func == nil && s.task.Model.Rewards(), s.history})
-	}
 }
 
 // share returns how near a search is to the end of its budget or its time, from 0 to 1.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search"
@@ -16,6 +14,8 @@ import (
 // The reasons for a run to stop, beside a search's own.
 const (
 	OutOfSteps  search.Reason = "steps"
+	Mixed       search.Reason = "mixed"       // the diagnostics hold
+	Unmixed     search.Reason = "unmixed"     // they are far from that, and the budget is spent
 	Interrupted search.Reason = "interrupted" // the context ended
 	Failed      search.Reason = "failed"      // the run can be resumed once the cause is mended
 )
@@ -46,6 +46,7 @@ type Outcome struct {
 	Evals        int64         `json:"evals"`
 	Seconds      float64       `json:"seconds"`
 	Reason       search.Reason `json:"reason"`
+	Warnings     []Advice      `json:"warnings,omitempty"` // every doubt about the result
 }
 
 // A SearchSummary is what only a search reports.
@@ -58,14 +59,14 @@ type SearchSummary struct {
 	StandardError Float  `json:"standard_error,omitzero"`
 	Episodes      int    `json:"episodes,omitzero"`
 
-	StartLoss        *Float   `json:"start_loss,omitempty"`
-	ConstantTestLoss *Float   `json:"constant_test_loss,omitempty"`
-	ConstantAccuracy *Float   `json:"constant_test_accuracy,omitempty"`
-	Warnings         []Advice `json:"warnings,omitempty"`
+	StartLoss        *Float `json:"start_loss,omitempty"`
+	ConstantTestLoss *Float `json:"constant_test_loss,omitempty"`
+	ConstantAccuracy *Float `json:"constant_test_accuracy,omitempty"`
 }
 
 // A ChainSummary is what only a sampler reports. Draws and steps are those of one chain, after warm-up.
 type ChainSummary struct {
+	Posterior       bool     `json:"posterior,omitzero"`
 	Chains          int      `json:"chains"`
 	Draws           int64    `json:"draws"`
 	Steps           int64    `json:"steps"`
@@ -81,6 +82,31 @@ type ChainSummary struct {
 	Warning         string   `json:"warning,omitzero"` // why the chains seem not to have mixed
 	Advice          Advice   `json:"advice,omitzero"`  // on the warning
 	Doubts          []Advice `json:"doubts,omitempty"` // of a posterior
+
+	Priors     []Prior     `json:"priors,omitempty"`
+	Parameters []Parameter `json:"parameters,omitempty"` // the free ones, if there are up to 1,000
+
+	// The logarithm of the data's probability under the model, with its standard error. smc gives that if every prior is proper.
+	LogEvidence      *Float `json:"log_evidence,omitempty"`
+	LogEvidenceError *Float `json:"log_evidence_error,omitempty"`
+
+	Threshold *Float `json:"threshold,omitempty"` // the distance within which ABC has accepted
+}
+
+// A Prior has the name of a Tensor, and its Prior in words.
+type Prior = advice.Prior
+
+// A Parameter sums up the draws of one.
+type Parameter struct {
+	Name    string `json:"name"`
+	Mean    Float  `json:"mean"`
+	SD      Float  `json:"sd"`
+	Q05     Float  `json:"q05"`
+	Q50     Float  `json:"q50"`
+	Q95     Float  `json:"q95"`
+	RHat    Float  `json:"rhat"`
+	BulkESS Float  `json:"ess_bulk"`
+	TailESS Float  `json:"ess_tail"`
 }
 
 // measured returns nil for NaN.
@@ -107,15 +133,15 @@ func (s *Summary) stored(kind Kind) any {
 
 // warnings puts the summary's doubts in words.
 func (s *Summary) warnings(t *Task) (notes []error) {
-	for _, doubt := range slices.Concat(s.Warnings, s.Doubts) {
+	doubts := s.Warnings
+	if s.Chains > 0 { // A sampler's warnings are its doubts, and one for chains that have not mixed.
+		doubts = s.Doubts
+	}
+	for _, doubt := range doubts {
 		notes = append(notes, fmt.Errorf("warning: %w", doubt.Err()))
 	}
 	if s.Warning != "" {
-		judge := "judging by the loss, "
-		if strings.Contains(s.Warning, "predict") {
-			judge = ""
-		}
-		notes = append(notes, fmt.Errorf("warning: %s%s; %w", judge, s.Warning, cmp.Or(s.Advice, advice.MoreSteps).Err()))
+		notes = append(notes, fmt.Errorf("warning: %s; %w", s.Warning, cmp.Or(s.Advice, advice.MoreSteps).Err()))
 	}
 	if 2*s.SamplesPerMove > float64(t.Samples()) {
 		notes = append(notes, option.Errorf("warning: {Minibatch} has saved nothing, since a move took over half of the samples; leave it out, or take a smaller {Step}"))

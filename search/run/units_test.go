@@ -86,6 +86,8 @@ func TestCurvesAreFittedWithNoOptions(t *testing.T) {
 		{"{a: [], b: []}", "a * x + b", func(x float64) float64 { return 20*x - 5000 }, []float32{20, -5000}},
 		{"{a: {init: 1.0e+11}, life: {init: 3.0e-9}}", "a * exp(-x * 2e-8 / life)", func(x float64) float64 { return 2e11 * math.Exp(-4*x) }, []float32{2e11, 5e-9}},
 		{"{p: {init: [1, 1]}}", "p[0] * (1 - exp(-p[1] * 900 * x))", func(x float64) float64 { return 200 * -math.Expm1(-2.7*x) }, []float32{200, 0.003}},
+		{"{a: {lower: 1.0e-12}, b: {init: 1.0e-10}}", "a * x + b", func(x float64) float64 { return 20*x + 50 }, []float32{20, 50}},
+		{"{m: {init: 6562.8}, s: {init: 0.6}}", "exp(-((6555 + 15 * x - m) / s)**2)", func(x float64) float64 { return math.Exp(-4 * math.Pow(15*x-8, 2)) }, []float32{6563, 0.5}},
 		{"{k: {lower: 0, upper: 100}}", "sin(k * x)", func(x float64) float64 { return math.Sin(17 * x) }, []float32{17}},
 	} {
 		model := fmt.Sprintf("input: 1\nlayers: [{type: formula, params: %s, code: '%s'}]\nloss: mse", test.params, test.code)

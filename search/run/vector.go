@@ -28,6 +28,14 @@ type Vector struct {
 // starts returns the number of starting vectors.
 func (r *Request) starts() int { return len(r.Starts) + len(r.Starts64) }
 
+// firstStart returns the first of Starts, or nil.
+func (r *Request) firstStart() []float32 {
+	if len(r.Starts) == 0 {
+		return nil
+	}
+	return r.Starts[0]
+}
+
 func (r *Request) checkVector(t *Task) error {
 	switch {
 	case r.Starts64 != nil && (r.Starts != nil || t.Func == nil):
@@ -123,7 +131,7 @@ func (r *Request) newStrategy(t *Task) (_ *search.Strategy, err error) {
 		c.Lower, c.Upper, c.Scale = nil, nil, nil
 		return search.New64(v, c)
 	}
-	start, scale := append(r.Starts[:len(r.Starts):len(r.Starts)], nil)[0], []float32(nil)
+	start, scale := r.firstStart(), []float32(nil)
 	if t.Func == nil {
 		start, scale = advice.Place(t, start, c)
 	} else {

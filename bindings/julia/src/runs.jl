@@ -45,12 +45,12 @@ function search(objective, θ=nothing; lower=nothing, upper=nothing, sigma=nothi
 end
 
 """
-    sample(objective, start=nothing; freeze, vectorized=false, progress, options...)
+    sample(objective, start=nothing; lower, upper, freeze, vectorized=false, progress, options...)
 
-Draws vectors with a density proportional to exp(−beta · loss), times any prior. The start is one vector, or a column for each
-chain. The options are the flags of `nograd sample`, such as `posterior`, `beta`, `prior_std`, `chains`, `steps` and `out`.
+Draws vectors from a problem's posterior, or with a density proportional to exp(−f) for a function f. The start is one vector, or a column for each
+chain. The options are the flags of `nograd sample`, such as `beta`, `abc`, `prior_std`, `chains`, `steps` and `out`.
 """
-sample(objective, θ=nothing; options...) = start(:sample, objective, (; start=θ); options...)
+sample(objective, θ=nothing; lower=nothing, upper=nothing, options...) = start(:sample, objective, (; start=θ, lower, upper); options...)
 
 """
     resume(folder, objective=nothing; vectorized=false, progress, options...)

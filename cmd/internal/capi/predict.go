@@ -17,6 +17,8 @@ func Predict(r *Request) (object, error) {
 		frameOptions
 		Run     string `help:"The folder of the run that predicts."`
 		FromOne bool   `help:"Count the classes of a vote from 1."`
+
+		LogLikelihood bool `help:"Give that of each training sample under each draw of the run. The handle is its problem, or none."`
 	}
 	var source run.Source
 	var how run.Combination
@@ -24,6 +26,9 @@ func Predict(r *Request) (object, error) {
 	err := r.read(option.Of(&own, &source, &how, &compute).For("predict").Without("Keep", "Seed"), "x", "params")
 	if err != nil {
 		return nil, err
+	}
+	if own.LogLikelihood {
+		return r.logLikelihood(own.Run)
 	}
 	if err := r.readData(&source, own.frameOptions); err != nil {
 		return nil, err
@@ -53,6 +58,26 @@ func Predict(r *Request) (object, error) {
 		}
 		j.set("outputs", floatArray(out.Floats, out.Shape...))
 		return nil
+	}), nil
+}
+
+func (r *Request) logLikelihood(path string) (object, error) {
+	folder, err := openFolder(path)
+	if err != nil {
+		return nil, err
+	}
+	j, p := newJob(), &problem{model: new(model)}
+	if r.Parent != 0 {
+		if p, err = hold(r.Parent); err != nil {
+			return nil, err
+		}
+		defer p.release()
+		j.on(p)
+	}
+	return j.start(func(ctx context.Context) error {
+		out, err := folder.LogLikelihood(ctx, p.task)
+		j.set("outputs", floatArray(out.Floats, out.Shape...))
+		return err
 	}), nil
 }
 

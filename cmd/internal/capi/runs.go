@@ -159,7 +159,7 @@ func openFolder(path string) (*run.Folder, error) {
 func (j *job) run(out string, p *problem, start []float32, ready func(path string) (*run.Run, error)) (_ object, err error) {
 	hooks := run.Hooks{Note: j.note, Progress: j.report}
 	if out != "" {
-		hooks.Curve, hooks.Trace = chart.WriteCurve, chart.WriteTrace
+		hooks.Curve, hooks.Trace, hooks.Corner = chart.WriteCurve, chart.WriteTrace, chart.WriteCorner
 	} else if j.temporary, err = os.MkdirTemp("", "nograd"); err != nil {
 		return nil, err
 	}

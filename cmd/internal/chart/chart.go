@@ -10,13 +10,9 @@ import (
 	"math"
 	"slices"
 
-	"codeberg.org/go-fonts/liberation/liberationsansregular"
-	"golang.org/x/image/font/opentype"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-	"gonum.org/v1/plot/vg/vgimg"
 )
 
 // A Figure is panels, one above another, that share their horizontal axis. All its text is plain, never markup.
@@ -79,15 +75,11 @@ var (
 
 // WritePNG draws the figure.
 func (f Figure) WritePNG(w io.Writer) error {
-	face, err := opentype.Parse(liberationsansregular.TTF)
+	top := marginBottom + vg.Length(len(f.Panels))*(plotHeight+header)
+	p, err := newSheet(width, top+gap, 10)
 	if err != nil {
 		return err
 	}
-	sans := font.Font{Typeface: "Liberation", Variant: "Sans"}
-	fonts := font.NewCache(font.Collection{{Font: sans, Face: face}})
-	top := marginBottom + vg.Length(len(f.Panels))*(plotHeight+header)
-	image := vgimg.NewWith(vgimg.UseWH(width, top+gap), vgimg.UseDPI(120))
-	p := painter{draw.New(image), text.Style{Color: color.Black, Font: font.From(sans, 10), Handler: text.Plain{Fonts: fonts}}}
 
 	span := noExtent
 	if !f.Tight {
@@ -111,8 +103,7 @@ func (f Figure) WritePNG(w io.Writer) error {
 		p.write(t.label, x.place(t.value), marginBottom-2*gap, text.XCenter)
 	}
 	p.write(f.Label, (x.from+x.to)/2, 2*gap, text.XCenter)
-	_, err = vgimg.PngCanvas{Canvas: image}.WriteTo(w)
-	return err
+	return p.writePNG(w)
 }
 
 type painter struct {

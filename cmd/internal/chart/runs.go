@@ -42,7 +42,7 @@ func WriteCurve(w io.Writer, c run.Curve) error {
 
 // WriteTrace plots chains as a PNG file.
 func WriteTrace(w io.Writer, t run.Trace) error {
-	loss, parameter := Panel{Label: "loss"}, Panel{Label: "parameter 0"}
+	loss, parameter := Panel{Label: "loss"}, Panel{Label: t.Name}
 	for chain := range t.Loss {
 		loss.Series = append(loss.Series, Series{X: t.Steps, Y: t.Loss[chain]})
 		parameter.Series = append(parameter.Series, Series{Name: fmt.Sprint("chain ", chain), X: t.Steps, Y: t.Parameter[chain]})

@@ -1,8 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"math"
+	"slices"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/spelling"
@@ -70,10 +75,44 @@ func (s session) chainReport(summary run.Summary, r run.Request, draws string) (
 	if c.DiagnosticsThin > 1 {
 		t.add("diagnosed", fmt.Sprintf("one draw in %s, to bound memory; all draws may have a larger ESS", spelling.Count(c.DiagnosticsThin)))
 	}
+	if c.LogEvidence != nil && c.LogEvidenceError != nil {
+		t.add("log evidence", fmt.Sprintf("%.2f ± %.2f", *c.LogEvidence, *c.LogEvidenceError))
+	}
+	if c.Threshold != nil {
+		t.add("threshold", fmt.Sprintf("a distance of %.6g", *c.Threshold))
+	}
+	for _, p := range c.Priors {
+		t.add("prior", p.Tensor+": "+p.Prior)
+	}
 	t.addRate(summary.Outcome)
 	t.add("sampler", s.method(r))
 	t.add("draws", fmt.Sprintf("%s chains × %s, in %s", spelling.Count(c.Chains), spelling.Count(c.Draws), draws))
 	return t
+}
+
+// writeParameters prints a table of a sampler's parameters. A net's weights mean nothing one by one, so it shows only its other parameters.
+func (s session) writeParameters(summary run.Summary) error {
+	const most = 50
+	shown := summary.Parameters
+	if summary.PredictionRHat != nil && len(s.task.Model.Tensors())-len(s.task.Model.Params()) > 2 {
+		shown = slices.DeleteFunc(slices.Clone(shown), func(p run.Parameter) bool { return !strings.HasPrefix(p.Name, "loss.") })
+	}
+	if len(shown) == 0 {
+		return nil
+	}
+	w := tabwriter.NewWriter(s.con.out, 0, 0, 2, ' ', 0)
+	text := "\nparameter\tmean\tsd\t5%\t50%\t95%\tR-hat\tbulk ESS\n"
+	for _, p := range shown[:min(most, len(shown))] {
+		// The digits reach to a hundredth of the deviation.
+		digits := 3 + int(min(6, max(0, math.Log10(math.Abs(float64(p.Mean))/(float64(p.SD)+1e-300)+1))))
+		text += fmt.Sprintf("%s\t%.*g\t%.3g\t%.[2]*[5]g\t%.[2]*[6]g\t%.[2]*[7]g\t%[8]s\t%[9]s\n",
+			p.Name, digits, p.Mean, p.SD, p.Q05, p.Q50, p.Q95, figure("%.3f", p.RHat), figure("%.0f", p.BulkESS))
+	}
+	if len(shown) > most {
+		text += fmt.Sprintf("and %d more, which are in summary.json\n", len(shown)-most)
+	}
+	_, err := io.WriteString(w, text)
+	return cmp.Or(err, w.Flush())
 }
 
 // figure formats a number that may be undefined.

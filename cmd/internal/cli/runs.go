@@ -24,6 +24,8 @@ type newRunFlags struct {
 	paramsFlags
 	dataFlags
 	clusterFlags
+	Lower bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
+	Upper bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
 
 	request run.Request
 }
@@ -34,8 +36,6 @@ func (f *newRunFlags) optionsOf(kind run.Kind) option.Set {
 
 type searchCommand struct {
 	newRunFlags `set:"params=The starting vector (default: initial values for this seed)."`
-	Lower       bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
-	Upper       bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
 	Sigmas      bound `group:"Search" placeholder:"FILE.npy" help:"In place of --sigma: a vector with one for each parameter, in its own units."`
 }
 
@@ -57,12 +57,6 @@ func (c *searchCommand) Run(ctx context.Context, con *console) error {
 	if err != nil {
 		return err
 	}
-	if c.request.Lower, err = c.Lower.vector("--lower", model); err != nil {
-		return err
-	}
-	if c.request.Upper, err = c.Upper.vector("--upper", model); err != nil {
-		return err
-	}
 	if c.request.Sigmas, err = c.Sigmas.vector("--sigmas", model); err != nil {
 		return err
 	}
@@ -76,13 +70,13 @@ type sampleCommand struct {
 func (c *sampleCommand) options() option.Set { return c.optionsOf(run.Sampling) }
 
 func (*sampleCommand) Help() string {
-	return `Draws vectors with a density proportional to exp(-beta * loss) times the prior. With --posterior that is the Bayesian posterior, for a loss that is a negative log-likelihood. The samplers are ` + strings.Join(mcmc.Algorithms().Names(), ", ") + `.
+	return `Draws vectors from the Bayesian posterior, for a loss that is a negative log-likelihood, and goes on until the chains have mixed. With --beta, the density is exp(-beta * loss) times any prior. The samplers are ` + strings.Join(mcmc.Algorithms().Names(), ", ") + `.
 
-Writes RUN/draws.npy (chains x draws x parameters), their losses to RUN/loss.npy, and how well the chains have mixed to RUN/summary.json and RUN/trace.png. After Ctrl-C or a kill, nograd resume goes on from the last checkpoint.
+Writes RUN/draws.npy (chains x draws x parameters), their losses to RUN/loss.npy, and how well the chains have mixed to RUN/summary.json, RUN/trace.png and RUN/corner.png. After Ctrl-C or a kill, nograd resume goes on from the last checkpoint.
 
 Example:
 
-	nograd sample mlp.yaml --data houses.csv --target price --standardize --posterior --out run
+	nograd sample mlp.yaml --data houses.csv --target price --standardize --out run
 	nograd sample cnn.yaml --data x.npy --labels y.npy --beta 2048 --prior-std 1 --coords 1 --steps 1e6 --thin 1000 --out run`
 }
 
@@ -113,6 +107,12 @@ func (f *newRunFlags) readStart(con *console, most int) (model run.Model, err er
 
 // start refuses a bad request before it reads the data.
 func (f *newRunFlags) start(ctx context.Context, con *console, model run.Model) error {
+	var lowerErr, upperErr error
+	f.request.Lower, lowerErr = f.Lower.vector("--lower", model)
+	f.request.Upper, upperErr = f.Upper.vector("--upper", model)
+	if err := cmp.Or(lowerErr, upperErr); err != nil {
+		return err
+	}
 	f.request.Arguments = withoutClusterFlags(con.args)
 	if _, err := f.request.Resolve(&run.Task{Model: model}); err != nil {
 		return err

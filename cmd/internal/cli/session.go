@@ -59,7 +59,7 @@ func (s session) drive(ctx context.Context, r *run.Run, hooks run.Hooks) (run.Su
 
 // runAndReport prints a run's results, or adds to its error what the user can do next.
 func (s session) runAndReport(ctx context.Context, r *run.Run, path string) error {
-	summary, err := s.drive(ctx, r, run.Hooks{Curve: chart.WriteCurve, Trace: chart.WriteTrace})
+	summary, err := s.drive(ctx, r, run.Hooks{Curve: chart.WriteCurve, Trace: chart.WriteTrace, Corner: chart.WriteCorner})
 	folder, openErr := run.Open(path)
 	switch {
 	case summary.Reason == run.Failed:
@@ -74,6 +74,9 @@ func (s session) runAndReport(ctx context.Context, r *run.Run, path string) erro
 		report = s.chainReport
 	}
 	err = report(summary, r.Request(), folder.Result()).write(s.con.out)
+	if err == nil {
+		err = s.writeParameters(summary)
+	}
 	s.con.noteAll(summary.Notes)
 	return err
 }
@@ -84,7 +87,7 @@ func (s session) method(r run.Request) string {
 	if r.Kind == run.Sampling {
 		methods := mcmc.Algorithms()
 		own := methods[slices.Index(methods.Names(), r.Chains.Algorithm)].Options
-		options = option.Of(&r).For(string(r.Kind)).Only(append([]string{"Algorithm", "Warmup", "Steps", "Thin"}, own...)...)
+		options = option.Of(&r).For(string(r.Kind)).Only(append([]string{"Algorithm", "Chains", "Warmup", "Steps", "Thin"}, own...)...)
 	}
 	if s.chose {
 		return flagsOf(options) + ", chosen where not given"

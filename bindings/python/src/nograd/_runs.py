@@ -27,6 +27,7 @@ class _Run:
     """The run's folder, if it has one that lasts."""
     _arrays: tuple[str, ...]
     _of_function = False
+    _problem: Problem | None = None
 
     def __init__(self, job: Handle, model: Model | None, lasts: bool) -> None:
         fields = job.describe()
@@ -77,8 +78,8 @@ class Chains(_Run):
     _arrays = ("draws", "losses")
 
     @functools.cached_property
-    def draws(self) -> Floats:
-        """Chains × draws × parameters."""
+    def draws(self) -> Floats | Doubles:
+        """Chains × draws × parameters. Those of a function are float64."""
         return self._job.array("draws")
 
     @functools.cached_property
@@ -89,8 +90,23 @@ class Chains(_Run):
     def __repr__(self) -> str:
         return f"<nograd.Chains: {self.summary.get('chains')} × {self.summary.get('draws', 0):,} draws, R-hat {self.summary.get('rhat')}>"
 
-    def to_arviz(self) -> Any:
-        """Returns the draws for ArviZ, with a variable for each tensor, or `params` for a function, and the loss in `sample_stats`."""
+    def log_likelihood(self, problem: Problem | None = None) -> Floats:
+        """Returns that of each training sample under a posterior, as chains × draws × samples.
+
+        It needs the problem only if the run has been opened or unpickled, and its data was arrays.
+        """
+        problem = problem or self._problem
+        if not self._path:
+            raise ValueError("after pickling, only a run that has a folder gives its likelihood; give it `out`")
+        job = Handle.make("predict", problem._handle if problem else None, {"run": self._path, "log_likelihood": True}, {})
+        finish(job)
+        return job.array("outputs")
+
+    def to_arviz(self, log_likelihood: bool | None = None) -> Any:
+        """Returns the draws for ArviZ, with a variable for each tensor, or `params` for a function, and the loss in `sample_stats`.
+
+        A posterior also gets the group `log_likelihood`, for `az.loo`. By default that is left out if its data is not at hand, or it would take over 1 GiB.
+        """
         import arviz
 
         draws, posterior = self.draws, {"params": self.draws}
@@ -99,6 +115,11 @@ class Chains(_Run):
                 draws = draws.reshape(*draws.shape[:2], -1, self.model.size)
             posterior = {name: draws[..., t.slice].reshape(draws.shape[:-1] + t.shape) for name, t in self.model.tensors.items()}
         groups = {"posterior": posterior, "sample_stats": {"loss": self.losses}}
+        if log_likelihood is None:
+            samples = self._problem._handle.describe()["samples"] if self._problem and self.summary.get("posterior") else math.inf
+            log_likelihood = 4 * self.losses.size * samples <= 2**30
+        if log_likelihood:
+            groups["log_likelihood"] = {"y": self.log_likelihood()}
         return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
 
 
@@ -210,18 +231,24 @@ def sample(
     objective: Objective,
     start: ArrayLike | None = None,
     *,
+    lower: ArrayLike | None = None,
+    upper: ArrayLike | None = None,
     freeze: Freeze = None,
     vectorized: bool = False,
     executor: Executor | None = None,
     progress: Reporter = None,
     **options: Any,
 ) -> Chains:
-    """Draws vectors with a density proportional to exp(−beta · loss), times any prior. `start` is one vector, or one for each chain.
+    """Draws vectors from a problem's posterior, or with a density proportional to exp(−f) for a function f, until the chains have mixed.
 
-    The options are the flags of `nograd sample`: `posterior`, `noise`, `beta`, `prior_std`, `algo`, `chains`, `steps`,
+    `start` is one vector, or one for each chain. With `beta`, a problem's density is exp(−beta · loss) times any prior.
+    The options are the flags of `nograd sample`: `noise`, `beta`, `abc`, `prior_std`, `algo`, `chains`, `steps`,
     `warmup`, `thin`, `seed`, `out` and so on. The rest is as for `search`.
     """
-    return Chains(*_run("sample", objective, options, {"start": start}, freeze, _answerer(objective, vectorized, executor), progress))
+    arrays = {"start": start, "lower": lower, "upper": upper}
+    chains = Chains(*_run("sample", objective, options, arrays, freeze, _answerer(objective, vectorized, executor), progress))
+    chains._problem = objective if isinstance(objective, Problem) else None
+    return chains
 
 
 def _outcome(job: Handle, model: Model | None) -> Result | Chains:
@@ -246,7 +273,9 @@ def resume(
     parent, model = (problem._handle, problem.model) if isinstance(problem, Problem) else (None, None)
     job = Handle.make("resume", parent, {"run": folder, "function": answer is not None, "float64": True, **options}, {})
     finish(job, answer, progress)
-    return _outcome(job, model)
+    outcome = _outcome(job, model)
+    outcome._problem = problem if isinstance(problem, Problem) else None
+    return outcome
 
 
 def open_run(folder: Path, model: Model | None = None) -> Result | Chains:

@@ -34,7 +34,7 @@ const (
 
 // The advice on what chains sample.
 const (
-	Aimless     Code = "aimless" // neither a posterior nor a β was asked for
+	Unmixed     Code = "unmixed" // the summary says how
 	BadFit      Code = "fit"
 	PriorInputs Code = "prior-inputs"
 	SharedNoise Code = "noise"
@@ -51,7 +51,6 @@ var texts = map[Code]string{
 	Unconfirmed:      "restarts ended at different losses, and only one found this one, so a better minimum may exist; give more {Evals}, a better start, or bounds",
 	Tethered:         "the vector went as far as its steps allow, and a better one may lie farther; raise {LearningRate}, {Sigma} or the budget, or try {Algorithm sep-cmaes}",
 
-	Aimless:     "these are draws from exp(-loss) with beta = 1, which is no posterior unless the loss is the whole negative log-likelihood; add {Posterior}, or set {Beta}",
 	PriorInputs: "the default prior suits inputs of a size near 1, and may outweigh these data; add {Standardize}, or set {PriorStd}",
 	SharedNoise: "the targets differ widely in spread, but share one level of noise, so their intervals are wrong; sample each apart, or scale them alike",
 	BadFit:      "the draws fit worse than a constant prediction; try {Standardize}, a longer {Warmup}, or another {PriorStd}",

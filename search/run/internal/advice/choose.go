@@ -1,7 +1,6 @@
 package advice
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
@@ -9,7 +8,6 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/probe"
 	"github.com/nograd-go/nograd/internal/spelling"
 	"github.com/nograd-go/nograd/search"
-	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
@@ -97,26 +95,6 @@ func Budget(t *source.Task, c search.Config) int64 {
 func nodesBudget(p *probe.Plan) int64 {
 	const generations = 10_000
 	return min(10*usualBudget, max(usualBudget, generations*int64(p.Passes())))
-}
-
-// Sampler returns the sampler, the warm-up and the thinning that suit a posterior, and its steps if those are zero.
-// A random walk gets the steps that it needs, which grow as the square of the parameters, if that takes only seconds.
-func Sampler(t *source.Task, frozen []bool, steps int64) (mcmc.Config, int64) {
-	const (
-		mostAdaptive = 400
-		least, most  = 10_000, 400_000
-		budget       = 2e11 // in multiply-adds, for the warm-up of all chains
-		draws        = 2500
-	)
-	n := float64(countFree(t, frozen))
-	each := float64(t.Samples())*t.Work() + 20*n*min(n, mostAdaptive)
-	length := int64(max(least, min(most, 100*n*n, budget/each/mcmc.DefaultChains))) / draws * draws
-	steps = cmp.Or(steps, length)
-	c := mcmc.Config{Warmup: length, Thin: max(1, min(length, steps)/draws)}
-	if n <= mostAdaptive {
-		c.Algorithm = "adaptive"
-	}
-	return c, steps
 }
 
 func countFree(t *source.Task, frozen []bool) int {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/search"
+	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
@@ -58,15 +59,16 @@ func Overfits(t *source.Task, loss float64, heldOut []float64) bool {
 }
 
 // OnPosterior returns the reasons to doubt a posterior whose draws have that mean loss.
-func OnPosterior(t *source.Task, loss float64, constant Constant, defaultPrior bool) (doubts []Code) {
-	if constant.Loss > 0 && loss > 1.2*constant.Loss {
+func OnPosterior(t *source.Task, loss float64, constant Constant, priors []mcmc.Prior) (doubts []Code) {
+	if constant.Loss > 0 && t.Model.Loss().Kind != flat.FormulaLoss && loss > 1.2*constant.Loss {
 		doubts = append(doubts, BadFit)
 	}
 	isFarFromOne := func(mean, deviation float64) bool {
 		size := math.Hypot(mean, deviation)
 		return size > 10 || size < 0.03
 	}
-	if defaultPrior && hasRawInput(t, isFarFromOne) {
+	isDefault := func(p mcmc.Prior) bool { return p.Law == mcmc.Hierarchical && p.From < p.To }
+	if slices.ContainsFunc(priors, isDefault) && hasRawInput(t, isFarFromOne) {
 		doubts = append(doubts, PriorInputs)
 	}
 	if last, ok := lastLayer(t.Model.Model); ok && t.Model.Loss().Kind != flat.FormulaLoss {

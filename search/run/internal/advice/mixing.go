@@ -87,13 +87,13 @@ func predictionWarning(d mcmc.Diagnostics, chains int) string {
 func OnMixing(t *source.Task, s *mcmc.Sampler, rHat float64, losses [][]float64) Code {
 	const enough = 100 // draws to judge by
 	c, accepted := s.Config(), s.Acceptance()
-	tuned := c.Algorithm != "elliptical" && (c.Algorithm != "trajectory" || c.Length == 1)
-	untuned := tuned && (accepted < 0.03 || accepted > 0.9 && c.Algorithm != "pcn")
+	tuned := !slices.Contains([]string{"elliptical", "smc"}, c.Algorithm) && (c.Algorithm != "trajectory" || c.Length == 1)
+	untuned := tuned && (accepted < 0.03 || accepted > 0.9 && c.Algorithm != "pcn" && c.Algorithm != "hmc")
 	learns := c.Algorithm == "adaptive" || c.Algorithm == "demc"
 	switch {
-	case c.PriorStd == 0 && t.Func == nil && hasFlatDirections(t.Model):
+	case c.PriorStd == 0 && c.Priors == nil && t.Func == nil && hasFlatDirections(t.Model):
 		return NeedsPrior
-	case len(losses[0]) < enough:
+	case len(losses[0]) < enough, c.Algorithm == "smc":
 		return MoreSteps
 	case untuned && c.Step != 0 && !learns:
 		return OtherStep

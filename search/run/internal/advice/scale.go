@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -49,10 +50,12 @@ func Rescale[T float32 | float64](scale, start []T, t *source.Task, h Hints) {
 			width, size := math.Inf(1), max(start[i], -start[i])
 			if h.Lower != nil {
 				width = h.Upper[i] - h.Lower[i]
-				size = T(math.Abs(min(h.Upper[i], max(h.Lower[i], float64(start[i])))))
+				if moved := min(h.Upper[i], max(h.Lower[i], float64(start[i]))); moved != float64(start[i]) {
+					size = max(cmp.Or(size, 1), T(math.Abs(moved))) // A bound such as 1e-12 only means "positive".
+				}
 			}
 			switch {
-			case width > 0 && width < 1e30: // A wider range is meant as none.
+			case width > 0 && width < 1e37: // float32 holds no wider one.
 				scale[i] = T(rangeShare * width)
 			case likeWeights:
 				scale[i] = max(scale[i], size)

@@ -9,9 +9,8 @@ import (
 // CheckRoom refuses chains that would fill the disk with that many steps in all. The peak is in
 // assembly, when the draws still to come and a new copy of all of them are there together.
 func CheckRoom(d Dir, sampler *mcmc.Sampler, steps int64) error {
-	params, _ := sampler.State(0)
 	total := steps / sampler.Config().Thin
-	each := float64(sampler.Config().Chains) * float64(4*len(params)+8)
+	each := float64(sampler.Config().Chains) * float64(vectorSeries(nil, sampler).drawBytes()+8)
 	free, known := freeBytes(string(d))
 	if need := float64(2*total-sampler.Draws()) * each; known && need > free {
 		return option.Errorf("%s: the draws take %s, and need %s free while they are assembled, but the disk has %s; expected a larger {Thin}, or fewer {Steps}",

@@ -21,20 +21,21 @@ type Draws struct {
 	Len    int64 // of each chain
 
 	vectors, losses *seriesFile
+	wide            bool
 }
 
-// OpenDraws opens the two files.
-func (d Dir) OpenDraws() (*Draws, error) {
-	vectors, err := openSeries[float32](d.File(DrawsFile))
+// OpenDraws opens the two files. Wide says that the draws are float64.
+func (d Dir) OpenDraws(wide bool) (*Draws, error) {
+	vectors, err := openSeries(d.File(DrawsFile), wide)
 	if err != nil {
 		return nil, err
 	}
-	losses, err := openSeries[float64](d.File(LossFile))
+	losses, err := openSeries(d.File(LossFile), true)
 	if err != nil {
 		vectors.close()
 		return nil, err
 	}
-	draws := &Draws{losses.shape[0], losses.draws(), vectors, losses}
+	draws := &Draws{losses.shape[0], losses.draws(), vectors, losses, wide}
 	if !slices.Equal(losses.shape, vectors.shape[:2]) {
 		draws.Close()
 		return nil, fmt.Errorf("%s: has the shape %s; expected a loss for each draw", d.File(LossFile), array.Format(losses.shape))
@@ -48,16 +49,40 @@ func (d *Draws) Close() {
 	d.losses.close()
 }
 
-// Read fills dst with the first values of a draw.
+// Read fills dst with the first values of a draw of float32.
 func (d *Draws) Read(dst []float32, chain int, draw int64) error {
 	_, err := io.ReadFull(d.vectors.from(chain, draw), memory.Bytes(dst))
 	return err
 }
 
-// Loss returns the loss of a draw.
-func (d *Draws) Loss(chain int, draw int64) (loss float64, err error) {
-	err = binary.Read(d.losses.from(chain, draw), binary.LittleEndian, &loss)
-	return loss, err
+// Columns returns some parameters of every stride'th draw: by parameter, then chain, then draw.
+func (d *Draws) Columns(indices []int, stride int64) ([][][]float64, error) {
+	columns, kept := make([][][]float64, len(indices)), (d.Len+stride-1)/stride
+	for i := range columns {
+		columns[i] = slices.Collect(slices.Chunk(make([]float64, int64(d.Chains)*kept), int(max(1, kept))))
+	}
+	size := int64(array.Size(d.vectors.shape[2:])) * valueBytes(d.wide)
+	in, draw := bufio.NewReaderSize(nil, 64<<10), make([]byte, size)
+	for chain := range d.Chains {
+		for k := range kept {
+			if k == 0 || stride > 1 && (stride-1)*size > int64(in.Buffered()) {
+				in.Reset(d.vectors.from(chain, k*stride))
+			} else if _, err := in.Discard(int((stride - 1) * size)); err != nil {
+				return nil, err
+			}
+			if _, err := io.ReadFull(in, draw); err != nil {
+				return nil, err
+			}
+			for i, at := range indices {
+				if d.wide {
+					columns[i][chain][k] = memory.As[float64](draw)[at]
+				} else {
+					columns[i][chain][k] = float64(memory.As[float32](draw)[at])
+				}
+			}
+		}
+	}
+	return columns, nil
 }
 
 // EachLoss calls use for the loss of every draw, one chain after another.
@@ -77,25 +102,26 @@ func (d *Draws) EachLoss(use func(chain int, draw int64, loss float64)) error {
 
 // Spools take a sampler's new draws and their losses.
 type Spools struct {
-	vectors *spool[float32]
-	losses  *spool[float64]
+	vectors *spool
+	losses  *spool
 	loss    [1]float64
 }
 
-func (s *Store) series(sampler *mcmc.Sampler) (series[float32], series[float64]) {
+func (s *Store) series(sampler *mcmc.Sampler) (vectors, losses series) {
+	return vectorSeries(s, sampler), series{s, LossFile, sampler.Config().Chains, true, nil}
+}
+
+func vectorSeries(s *Store, sampler *mcmc.Sampler) series {
 	params, _ := sampler.State(0)
-	chains := sampler.Config().Chains
-	return series[float32]{s, DrawsFile, chains, []int{len(params)}}, series[float64]{s, LossFile, chains, nil}
+	exact, _ := sampler.State64(0)
+	return series{s, DrawsFile, sampler.Config().Chains, exact != nil, []int{len(params)}}
 }
 
 // VerifyDraws checks a sampler's draws so far against the checksums in its label, and returns those that it finds.
 // A label of version 1 has none, so only the number of its draws is checked.
 func (s *Store) VerifyDraws(ctx context.Context, sampler *mcmc.Sampler, stated []uint64) (sums [2]uint64, err error) {
 	vectors, losses := s.series(sampler)
-	for i, series := range []interface {
-		checksum(context.Context, int64) (uint64, error)
-		changed(int64) error
-	}{vectors, losses} {
+	for i, series := range []series{vectors, losses} {
 		if sums[i], err = series.checksum(ctx, sampler.Draws()); err != nil {
 			return sums, err
 		}
@@ -126,9 +152,15 @@ func (s *Store) OpenSpools(sampler *mcmc.Sampler, sums [2]uint64) (_ *Spools, er
 // Add takes the present state of each chain as a draw. It allocates nothing.
 func (s *Spools) Add(sampler *mcmc.Sampler) error {
 	for chain := range s.vectors.chains {
-		var params []float32
-		params, s.loss[0] = sampler.State(chain)
-		if err := cmp.Or(s.vectors.add(params), s.losses.add(s.loss[:])); err != nil {
+		var err error
+		if s.vectors.wide {
+			params, loss := sampler.State64(chain)
+			s.loss[0], err = loss, add(s.vectors, params)
+		} else {
+			params, loss := sampler.State(chain)
+			s.loss[0], err = loss, add(s.vectors, params)
+		}
+		if err := cmp.Or(err, add(s.losses, s.loss[:])); err != nil {
 			return err
 		}
 	}
@@ -147,6 +179,9 @@ func (s *Spools) Assemble(draws int64) error {
 	}
 	return s.losses.assemble(draws)
 }
+
+// Sums returns the checksums of the draws so far, and of their losses.
+func (s *Spools) Sums() [2]uint64 { return [2]uint64{s.vectors.sum, s.losses.sum} }
 
 // Close may be called twice.
 func (s *Spools) Close() {

@@ -14,7 +14,7 @@ import (
 )
 
 // The files that are of use outside a run. Only a search has the best vector, the history and the curve,
-// and only chains have the draws, their losses and the trace.
+// and only chains have the draws, their losses, the trace and the corner plot.
 const (
 	ModelFile   = source.ModelFile
 	BestFile    = "best.npy"
@@ -23,6 +23,7 @@ const (
 	DrawsFile   = "draws.npy"
 	LossFile    = "loss.npy"
 	TraceFile   = "trace.png"
+	CornerFile  = "corner.png"
 )
 
 // The settings are the last file to be written at the start, so a folder that has them can be

@@ -2,7 +2,6 @@ package folder
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
@@ -13,21 +12,33 @@ import (
 )
 
 // A series is a .npy file in a run's folder, of chains × draws × each.
-type series[T float32 | float64] struct {
+type series struct {
 	store  *Store
 	name   string
 	chains int
+	wide   bool  // it holds float64, and else float32
 	each   []int // the shape of one draw
 }
 
-func (s series[T]) drawBytes() int64 { return int64(array.Size(s.each) * binary.Size(T(0))) }
+func (s series) drawBytes() int64 { return int64(array.Size(s.each)) * valueBytes(s.wide) }
+
+func valueBytes(wide bool) int64 {
+	if wide {
+		return 8
+	}
+	return 4
+}
 
 // stepBytes returns the size of one draw of every chain.
-func (s series[T]) stepBytes() int64 { return int64(s.chains) * s.drawBytes() }
+func (s series) stepBytes() int64 { return int64(s.chains) * s.drawBytes() }
 
-func (s series[T]) header(draws int64) ([]byte, error) {
+func (s series) header(draws int64) ([]byte, error) {
 	var b bytes.Buffer
-	err := array.WriteHeader[T](&b, append([]int{s.chains, int(draws)}, s.each...))
+	write := array.WriteHeader[float32]
+	if s.wide {
+		write = array.WriteHeader[float64]
+	}
+	err := write(&b, append([]int{s.chains, int(draws)}, s.each...))
 	return b.Bytes(), err
 }
 
@@ -38,15 +49,19 @@ type seriesFile struct {
 	shape  []int
 }
 
-func openSeries[T float32 | float64](path string) (*seriesFile, error) {
+func openSeries(path string, wide bool) (*seriesFile, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	f := &seriesFile{file: file}
 	size, err := file.Seek(0, io.SeekEnd)
+	locate := array.Locate[float32]
+	if wide {
+		locate = array.Locate[float64]
+	}
 	if err == nil {
-		f.shape, f.values, err = array.Locate[T](io.NewSectionReader(file, 0, size))
+		f.shape, f.values, err = locate(io.NewSectionReader(file, 0, size))
 	}
 	if err != nil || len(f.shape) < 2 || f.shape[0] == 0 {
 		f.close()
@@ -56,8 +71,8 @@ func openSeries[T float32 | float64](path string) (*seriesFile, error) {
 }
 
 // open refuses a file that has fewer draws than that, or draws of another shape.
-func (s series[T]) open(least int64) (*seriesFile, error) {
-	f, err := openSeries[T](s.store.File(s.name))
+func (s series) open(least int64) (*seriesFile, error) {
+	f, err := openSeries(s.store.File(s.name), s.wide)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +83,7 @@ func (s series[T]) open(least int64) (*seriesFile, error) {
 	return f, nil
 }
 
-func (s series[T]) changed(draws int64) error {
+func (s series) changed(draws int64) error {
 	name := s.store.File(s.name)
 	if s.store.Holds(spoolName(s.name)) {
 		name += " or " + spoolName(s.name)

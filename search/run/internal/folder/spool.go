@@ -33,8 +33,8 @@ const (
 // At every moment, the draws before the spool's first are in the series' file,
 // and the rest of those that the checkpoint counts are in the spool. Either may
 // hold more, which are ignored. With no spool, all are in the series' file.
-type spool[T float32 | float64] struct {
-	series[T]
+type spool struct {
+	series
 	first  int64
 	file   *os.File
 	buffer *bufio.Writer
@@ -45,7 +45,7 @@ type spool[T float32 | float64] struct {
 func spoolName(series string) string { return strings.TrimSuffix(series, ".npy") + ".spool" }
 
 // firstSpooled returns how many of a checkpoint's draws are not in the spool, and checks that none is lost.
-func (s series[T]) firstSpooled(draws int64) (int64, error) {
+func (s series) firstSpooled(draws int64) (int64, error) {
 	first := draws
 	file, err := s.store.open(spoolName(s.name), os.O_RDONLY)
 	if err == nil {
@@ -70,7 +70,7 @@ func (s series[T]) firstSpooled(draws int64) (int64, error) {
 }
 
 // spool returns a spool that goes on after so many draws with that checksum, and drops any later ones.
-func (s series[T]) spool(draws int64, sum uint64) (*spool[T], error) {
+func (s series) spool(draws int64, sum uint64) (*spool, error) {
 	first, err := s.firstSpooled(draws)
 	if err == nil && first == draws {
 		err = s.store.saveBytes(spoolName(s.name), binary.LittleEndian.AppendUint64(nil, uint64(first)))
@@ -87,11 +87,11 @@ func (s series[T]) spool(draws int64, sum uint64) (*spool[T], error) {
 		_ = file.Close() // The first error is the cause.
 		return nil, err
 	}
-	return &spool[T]{s, first, file, bufio.NewWriterSize(io.NewOffsetWriter(file, end), 256<<10), draws * int64(s.chains), sum}, nil
+	return &spool{s, first, file, bufio.NewWriterSize(io.NewOffsetWriter(file, end), 256<<10), draws * int64(s.chains), sum}, nil
 }
 
 // add takes the next chain's draw. It allocates nothing.
-func (s *spool[T]) add(values []T) error {
+func add[T float32 | float64](s *spool, values []T) error {
 	s.sum += mark(s.added, memory.Bytes(values))
 	s.added++
 	return array.WriteData(s.buffer, values)
@@ -101,7 +101,7 @@ func (s *spool[T]) add(values []T) error {
 func mark(place int64, draw []byte) uint64 { return xxhash.Sum64(draw) * uint64(2*place+1) }
 
 // checksum adds up the marks of so many draws, wherever they lie.
-func (s series[T]) checksum(ctx context.Context, draws int64) (sum uint64, err error) {
+func (s series) checksum(ctx context.Context, draws int64) (sum uint64, err error) {
 	first, err := s.firstSpooled(draws)
 	if err != nil {
 		return 0, err
@@ -136,14 +136,14 @@ func (s series[T]) checksum(ctx context.Context, draws int64) (sum uint64, err e
 	return sum, err
 }
 
-func (s *spool[T]) sync() error { return cmp.Or(s.buffer.Flush(), s.file.Sync()) }
+func (s *spool) sync() error { return cmp.Or(s.buffer.Flush(), s.file.Sync()) }
 
 // close may be called twice. What a checkpoint counts has been synced, so it cannot lose that.
-func (s *spool[T]) close() { _ = s.file.Close() }
+func (s *spool) close() { _ = s.file.Close() }
 
 // assemble replaces the series' file with one of so many draws, which a
 // checkpoint must count. Only then does it remove the spool.
-func (s *spool[T]) assemble(draws int64) error {
+func (s *spool) assemble(draws int64) error {
 	header, err := s.header(draws)
 	if err != nil {
 		return err
@@ -165,7 +165,7 @@ func (s *spool[T]) assemble(draws int64) error {
 	return s.store.Remove(spoolName(s.name))
 }
 
-func (s *spool[T]) copyEarlier(w io.WriterAt, place func(chain int, draw int64) int64) error {
+func (s *spool) copyEarlier(w io.WriterAt, place func(chain int, draw int64) int64) error {
 	if s.first == 0 {
 		return nil
 	}
@@ -185,7 +185,7 @@ func (s *spool[T]) copyEarlier(w io.WriterAt, place func(chain int, draw int64) 
 }
 
 // copySpooled reads the spool once, a block of steps at a time, and writes each chain's share of a block as one piece.
-func (s *spool[T]) copySpooled(w io.WriterAt, place func(chain int, draw int64) int64, draws int64) error {
+func (s *spool) copySpooled(w io.WriterAt, place func(chain int, draw int64) int64, draws int64) error {
 	size, stepBytes := s.drawBytes(), s.stepBytes()
 	steps := min(max(1, blockBytes/stepBytes), draws-s.first)
 	block, piece := make([]byte, steps*stepBytes), make([]byte, 0, steps*size)

@@ -31,7 +31,7 @@ func TestSpoolsLoseNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		path, err := os.MkdirTemp(root, "")
 		succeed(t, err)
-		s := series[float64]{storeAt(t, path), LossFile, rapid.IntRange(1, 3).Draw(t, "chains"), nil}
+		s := series{storeAt(t, path), LossFile, rapid.IntRange(1, 3).Draw(t, "chains"), true, nil}
 		want, draws, sum := make([][]float64, s.chains), int64(0), uint64(0)
 		defer s.store.Close()
 		for _, end := range append(rapid.SliceOfN(rapid.SampledFrom([]string{"sampling", "assembling", "done"}), 0, 3).Draw(t, "ends"), "done") {
@@ -43,7 +43,7 @@ func TestSpoolsLoseNothing(t *testing.T) {
 			for range rapid.IntRange(0, 4).Draw(t, "draws") {
 				for chain := range want {
 					want[chain] = append(want[chain], float64(100*chain)+float64(draws))
-					succeed(t, spool.add(want[chain][draws:]))
+					succeed(t, add(spool, want[chain][draws:]))
 				}
 				draws++
 			}

@@ -1,0 +1,50 @@
+package mcmc
+
+import "math"
+
+// An interval maps the whole line onto the values between its bounds, which may be infinite: by an
+// exponential if there is one bound, and by the logistic function if there are two.
+type interval struct{ lower, upper float64 }
+
+func (b interval) isBounded() bool { return finite(b.lower) || finite(b.upper) }
+
+// apply returns the value at x, and the derivative there.
+func (b interval) apply(x float64) (value, slope float64) {
+	switch hasLower, hasUpper := finite(b.lower), finite(b.upper); {
+	case hasLower && hasUpper:
+		odds := math.Exp(-math.Abs(x))
+		gap := (b.upper - b.lower) * odds / (1 + odds) // to the nearer bound, so that it keeps its digits
+		if x < 0 {
+			return b.lower + gap, gap / (1 + odds)
+		}
+		return b.upper - gap, gap / (1 + odds)
+	case hasLower:
+		gap := math.Exp(x)
+		return b.lower + gap, gap
+	case hasUpper:
+		gap := math.Exp(x)
+		return b.upper - gap, gap
+	}
+	return x, 1
+}
+
+// invert returns where a value comes from. One on a bound, or beyond it, counts as one a little inside.
+func (b interval) invert(value float64) float64 {
+	const nearBound = 7
+	above, below := value-b.lower, b.upper-value
+	switch hasLower, hasUpper := finite(b.lower), finite(b.upper); {
+	case hasLower && hasUpper && above <= 0:
+		return -nearBound
+	case hasLower && hasUpper && below <= 0:
+		return nearBound
+	case hasLower && hasUpper:
+		return math.Log(above / below)
+	case above <= 0:
+		return math.Log(max(1, math.Abs(b.lower))) - nearBound
+	case below <= 0:
+		return math.Log(max(1, math.Abs(b.upper))) - nearBound
+	case hasLower || hasUpper:
+		return math.Log(min(above, below))
+	}
+	return value
+}
