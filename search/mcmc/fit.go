@@ -11,6 +11,9 @@ import (
 // heaviestNu is the fewest degrees of freedom of a mixture.
 const heaviestNu = 4
 
+// leastWeight is that of any component, so that a minor mode still gets its visits.
+const leastWeight = 0.02
+
 // A fitter fits a mixture to points by expectation–maximisation (Peel and McLachlan, "Robust mixture modelling using the t distribution", 2000).
 type fitter struct {
 	*mixture
@@ -52,7 +55,7 @@ func (f *fitter) maximise(m *mixture) {
 			f.reshape(c, k, m.shared.Nu)
 		}
 		if count >= 1 || kept == 0 && k == len(m.active())-1 {
-			c.weight = max(count, 0.02*float64(len(f.shares))) // A minor mode still gets its visits.
+			c.weight = max(count, leastWeight*float64(len(f.shares)))
 			m.components[kept], m.components[k] = m.components[k], m.components[kept]
 			kept++
 		}

@@ -76,6 +76,16 @@ func (m *mixture) add(centre, widths []float64, weight float64) {
 	m.prepare()
 }
 
+// addLike appends a component with the shape of the first.
+func (m *mixture) addLike(centre []float64, weight float64) {
+	c := &m.components[m.shared.Count]
+	m.shared.Count++
+	c.copyFrom(&m.components[0])
+	c.weight = weight
+	copy(c.centre, centre)
+	m.prepare()
+}
+
 // prepare normalises the weights, and derives the rest.
 func (m *mixture) prepare() {
 	d, nu, total := float64(m.dim), m.shared.Nu, 0.0

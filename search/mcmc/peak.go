@@ -184,14 +184,13 @@ func (s *smc) begin(ctx context.Context) error {
 			}
 		}
 	}
-	if finite(s.peak.energy) { // So one at least is alive.
-		copy(s.proposal(0), s.peak.point)
-	}
 	if err := s.evaluate(ctx, s.size); err != nil {
 		return err
 	}
 	if !slices.ContainsFunc(s.found.energies, finite) {
-		return errNowhere
+		if err := s.drawAtPeak(ctx); err != nil {
+			return err
+		}
 	}
 	for i := range s.size {
 		s.proposed[i].Base += s.peak.baseEnergy(s.proposal(i))
@@ -204,6 +203,19 @@ func (s *smc) begin(ctx context.Context) error {
 		s.state.Heat = 1
 	}
 	return s.endRound(ctx)
+}
+
+// drawAtPeak is for a target that is finite in so small a region that no wide draw has hit it.
+func (s *smc) drawAtPeak(ctx context.Context) error {
+	if !finite(s.peak.energy) {
+		return errNowhere
+	}
+	for i := range s.size {
+		for k, x := range s.peak.point {
+			s.proposal(i)[k] = x + s.peak.widths[k]*s.normal(i, drawMany+2*k)*float64(i)/float64(s.size)
+		}
+	}
+	return s.evaluate(ctx, s.size)
 }
 
 func (s *smc) findPeak(ctx context.Context) error {
@@ -226,7 +238,7 @@ func (s *smc) findPeak(ctx context.Context) error {
 		case e.isBounded() || e.grouped:
 			p.scales[k] = max(1, p.widths[k])
 		default:
-			p.scales[k] = cmp.Or(max(10*p.widths[k], min(math.Abs(p.point[k]+e.origin/e.unit), 1e4*p.widths[k])), 1)
+			p.scales[k] = max(10*p.widths[k], math.Abs(p.point[k]+e.origin/e.unit), cmp.Or(math.Abs(t.start[e.index])/e.unit, 1))
 		}
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/seed"
@@ -166,7 +167,7 @@ func (s *smc) moveParticles(ctx context.Context) error {
 }
 
 func (s *smc) roundIsOver() bool {
-	forgotten, longest := 0.5, int64(6+4*s.dim)
+	forgotten, longest := 0.5, int64(8+2*s.dim)
 	if s.state.Phase == settling {
 		forgotten, longest = 0.3, int64(40+10*s.dim)
 	}
@@ -178,7 +179,14 @@ func (s *smc) roundIsOver() bool {
 }
 
 func (s *smc) endRound(ctx context.Context) error {
-	if os.Getenv("TRACE") != "" { e := []float64{}; for _, k := range s.known[:s.size] { e = append(e, k.Energy) }; slices.Sort(e); fmt.Printf("ph%d heat %.2g turns %d K%d nu%v fresh %.2f rho %.2g gam %.2g mem %.2f peak %.6g E %.6g %.6g %.6g %.6g evals %d\n", s.state.Phase, s.state.Heat, s.state.Turn, s.mixture.shared.Count, s.mixture.shared.Nu, s.tuning.Fresh, s.tuning.Rho, s.tuning.Gamma, s.memory(), s.peak.energy, e[0], e[len(e)/2], e[len(e)*9/10], e[len(e)-1], s.tally.Evals) } //DBG
+	if os.Getenv("TRACE") != "" {
+		e := []float64{}
+		for _, k := range s.known[:s.size] {
+			e = append(e, k.Energy)
+		}
+		slices.Sort(e)
+		fmt.Printf("ph%d heat %.2g turns %d K%d nu%v fresh %.2f rho %.2g gam %.2g mem %.2f peak %.6g E %.6g %.6g %.6g %.6g evals %d\n", s.state.Phase, s.state.Heat, s.state.Turn, s.mixture.shared.Count, s.mixture.shared.Nu, s.tuning.Fresh, s.tuning.Rho, s.tuning.Gamma, s.memory(), s.peak.energy, e[0], e[len(e)/2], e[len(e)*9/10], e[len(e)-1], s.tally.Evals)
+	} //DBG
 	switch {
 	case s.ABC:
 		s.lowerThreshold()
@@ -266,7 +274,11 @@ func (s *smc) settle(ctx context.Context) error {
 	}
 	root := math.Sqrt(float64(s.dim))
 	steady := state.Phase == settling && math.Abs(level-state.Level) < 0.2*root && math.Abs(spread-state.Spread) < 0.2*root
-	if steady && state.Steady+1 >= steadyRounds || state.Phase == settling && state.Round >= maxRounds {
+	straggler := -1
+	if state.Phase == settling && state.Round < maxRounds/4 && s.mixture.shared.Count < maxComponents {
+		straggler = s.findStraggler()
+	}
+	if steady && straggler < 0 && state.Steady+1 >= steadyRounds || state.Phase == settling && state.Round >= maxRounds {
 		if err := s.checkRounding(ctx); err != nil {
 			return err
 		}
@@ -285,12 +297,38 @@ func (s *smc) settle(ctx context.Context) error {
 	if first {
 		s.offerPeak(level)
 	}
+	if straggler >= 0 && s.mixture.shared.Count < maxComponents {
+		s.mixture.addLike(s.point(straggler), leastWeight)
+	}
 	return nil
+}
+
+// findStraggler returns a particle that lies where the mixture has far too little density, or −1. As a chain it would be stuck
+// there. With a component of its own, it leaves if its place has little mass, and else others join it.
+func (s *smc) findStraggler() int {
+	const farAbove = 4 // in the logarithm of the ratio of the densities, beyond nine tenths of the particles
+	worst, most := -1, math.Inf(-1)
+	for i := range s.weights {
+		s.weights[i] = -s.known[i].Energy - s.mixture.logDensity(s.point(i))
+		if s.weights[i] > most {
+			worst, most = i, s.weights[i]
+		}
+	}
+	slices.Sort(s.weights)
+	if median, high := s.weights[s.size/2], s.weights[s.size*9/10]; most < high+max(farAbove, 3*(high-median)) {
+		return -1
+	}
+	return worst
 }
 
 // offerPeak gives the mixture a component at the mode that the search found, if the particles have missed that. They go there if it has the mass.
 func (s *smc) offerPeak(level float64) {
 	d := float64(s.dim)
+	for k, width := range s.peak.widths {
+		if width < 4*s.embedding.resolution(k, s.peak.point[k]) { // Rounding has made it, as in the neck of a funnel.
+			return
+		}
+	}
 	if s.peak.energy < level-d/2-2*math.Sqrt(d)-4 && s.mixture.shared.Count < maxComponents {
 		s.mixture.add(s.peak.point, s.peak.widths, 1)
 		s.tuning.Fresh = 0.5

@@ -94,7 +94,7 @@ func (s session) chainReport(summary run.Summary, r run.Request, draws string) (
 func (s session) writeParameters(summary run.Summary) error {
 	const most = 50
 	shown := summary.Parameters
-	if summary.PredictionRHat != nil && len(s.task.Model.Tensors())-len(s.task.Model.Params()) > 2 {
+	if len(s.task.Model.Tensors())-len(s.task.Model.Params()) > 2 {
 		shown = slices.DeleteFunc(slices.Clone(shown), func(p run.Parameter) bool { return !strings.HasPrefix(p.Name, "loss.") })
 	}
 	if len(shown) == 0 {
