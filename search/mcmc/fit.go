@@ -121,7 +121,7 @@ func (f *fitter) improve(m *mixture, steps int) (logLikelihood float64) {
 func (f *fitter) chooseNu() {
 	d, best, most := float64(f.dim), float64(heaviestNu), math.Inf(-1)
 	f.expect(f.mixture)
-	for nu := 2.0 * heaviestNu; nu <= 32+8*d; nu *= 2 {
+	for nu := 2.0 * heaviestNu; nu <= 8+d*d/4; nu *= 2 {
 		sum := float64(len(f.radii)) * logPeak(nu, d)
 		for i := range f.radii {
 			k := floats.MaxIdx(f.shares[i][:f.shared.Count])

@@ -2,6 +2,13 @@ package mcmc
 
 import "math"
 
+// floor is added to a group's sum of squares. That fades the deviation's prior out below a tenth of
+// its scale, where it would make a funnel whose neck no sampler can enter.
+const floor = 0.01
+
+// logFloorMass is that of the share of the half-Cauchy prior that is left.
+var logFloorMass = floor/2 + math.Log(math.Erfc(math.Sqrt(floor/2)))
+
 // logScaleMixture returns the logarithm of the density of n values with that sum of squares, if they are normal around
 // zero with one deviation, which is half-Cauchy with a scale of 1. It integrates over the deviation's logarithm.
 // The trapezoid rule's error falls exponentially with its step for so smooth a peak.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -195,6 +196,9 @@ func (s *hmc) adapt(chance, outward float64) {
 		s.state.Leaps = min(maxLeaps, max(1, s.state.Leaps*math.Exp(0.3*gain*(outward-0.5))))
 	}
 	floats.Add(s.squares, s.pending)
+	if os.Getenv("TRACE") != "" && s.tally.Steps%8 == 0 {
+		fmt.Printf("DBG %d step %.2g leaps %.0f chance %.2f out %.2f loss %.3g w %.2g %.2g\n", s.tally.Steps, s.state.Step, s.state.Leaps, chance, outward, s.loss, s.widths[0], s.widths[s.dim-2])
+	} //DBG
 	if done < 0.8 && s.state.Summed >= float64(s.Chains)*max(3, float64(s.tally.Steps)/4) {
 		s.renewWidths()
 	}

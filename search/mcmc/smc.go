@@ -260,7 +260,7 @@ func (s *smc) raiseHeat() {
 
 // settle ends a round at the full heat. Where the start was far off, the particles may still be on their way.
 func (s *smc) settle(ctx context.Context) error {
-	const steadyRounds, maxRounds = 2, 60
+	const steadyRounds, maxRounds = 3, 80
 	state, level, spread := &s.state, 0.0, 0.0
 	for _, k := range s.known[:s.size] {
 		level += k.Energy / float64(s.size)
@@ -273,7 +273,7 @@ func (s *smc) settle(ctx context.Context) error {
 		return err
 	}
 	root := math.Sqrt(float64(s.dim))
-	steady := state.Phase == settling && math.Abs(level-state.Level) < 0.2*root && math.Abs(spread-state.Spread) < 0.2*root
+	steady := state.Phase == settling && math.Abs(level-state.Level) < 0.1*root && math.Abs(spread-state.Spread) < 0.12*root
 	straggler := -1
 	if state.Phase == settling && state.Round < maxRounds/4 && s.mixture.shared.Count < maxComponents {
 		straggler = s.findStraggler()

@@ -28,7 +28,7 @@ type Prior struct {
 	Law  string `json:"law"`
 }
 
-// Hierarchical is a normal prior on each z, whose one deviation has a half-Cauchy prior with the scale 1, and is integrated out.
+// Hierarchical is a normal prior on each z, whose one deviation has a half-Cauchy prior with the scale 1 that fades out below 0.1. The deviation is integrated out.
 const Hierarchical = "hierarchical"
 
 func (sp Space) checkSpace(dim int) error {

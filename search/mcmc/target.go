@@ -168,7 +168,7 @@ func (t *target) evaluate(whole, u []float64) (p priorEnergy) {
 		}
 	}
 	for _, group := range t.groups {
-		p.rest -= logScaleMixture(float64(len(group)), t.squares(whole, group))
+		p.rest -= logScaleMixture(float64(len(group)), t.squares(whole, group)) - logFloorMass
 		for _, k := range group {
 			e := &t.entries[k]
 			if e.unit == e.scale {
@@ -181,8 +181,9 @@ func (t *target) evaluate(whole, u []float64) (p priorEnergy) {
 	return p
 }
 
-// squares returns the sum for a group, in the units of its prior.
+// squares returns the sum for a group, in the units of its prior, with the floor.
 func (t *target) squares(whole []float64, group []int) (sum float64) {
+	sum = floor
 	for _, k := range group {
 		e := &t.entries[k]
 		x := (whole[e.index] - e.centre) / e.scale
