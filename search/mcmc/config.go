@@ -50,6 +50,7 @@ type Config struct {
 	// Minibatch needs an [eval.Itemizer]. A state's loss is then that on a fixed 1,024 samples.
 	Minibatch bool `json:"minibatch,omitzero" help:"Decide each move on as few samples as it takes. This is approximate."`
 
+	Leaps        int     `json:"leaps,omitzero" within:"1 1e6" help:"For hmc: the most leapfrog steps in a typical path (default: 512, or fewer if they are costly)."`
 	Temperatures int     `json:"temperatures" help:"For tempering: the rungs of each chain's ladder (default 8)."`
 	Length       int     `json:"length" help:"For trajectory: the models in a draw (default 4)."`
 	Sigma        float64 `json:"sigma" within:"1e-30 1e30" help:"For trajectory: the deviation between neighbouring models (default 0.05)."`

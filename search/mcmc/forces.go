@@ -8,8 +8,8 @@ import (
 	"github.com/nograd-go/nograd/eval"
 )
 
-// probeShare is the share of its size by which a unit is moved. A pass moves it one way only, so that must be small.
-const probeShare = 1.0 / 1024
+// probeShare is the share of its size by which a unit is moved. A pass moves it one way only, so that must be small: with 1/1024, steps are a sixth as long.
+const probeShare = 1.0 / 16384
 
 // forces estimates the slope of a target's energy, as a function of the position alone. It takes the loss's from node perturbation with
 // fixed signs if the evaluator offers that, and there is no log_prior. Otherwise it takes central differences of the whole energy.

@@ -13,16 +13,15 @@ import (
 )
 
 var hmcEntry = entry{
-	Method: registry.Method{Name: "hmc"},
-	new:    newHMC,
-	check:  func(c *Config, dim int) (float64, error) { return 8 * float64(dim) * float64(2*c.Chains+32), nil },
-	direct: true,
+	Method:   registry.Method{Name: "hmc", Options: []string{"Leaps"}},
+	defaults: Config{Leaps: 512},
+	new:      newHMC,
+	check:    func(c *Config, dim int) (float64, error) { return 8 * float64(dim) * float64(2*c.Chains+32), nil },
+	direct:   true,
 }
 
-const (
-	maxLeaps   = 512
-	acceptance = 0.75 // that the step size aims at
-)
+// acceptance is the chance that the step size aims at.
+const acceptance = 0.75
 
 // hmc is Hamiltonian Monte Carlo (Neal, "MCMC using Hamiltonian dynamics", 2011), with forces from forward passes alone. The leapfrog
 // keeps volume and can be reversed for any force that is a function of the position, and each path is accepted on the true
@@ -70,7 +69,7 @@ func newHMC(w *walkers) algorithm {
 		}
 	}
 	s.forces = newForces(w, s.widths)
-	s.state.Step, s.state.Leaps = 0.1, 8
+	s.state.Step, s.state.Leaps = 0.1, float64(min(8, w.Leaps))
 	return s
 }
 
@@ -78,7 +77,7 @@ func (s *hmc) fields() []any {
 	return []any{s.points, s.energies, s.widths, s.squares, &s.state, s.forces.calibrated}
 }
 
-func (s *hmc) restore() bool { return s.state.Leaps >= 1 && s.state.Leaps <= maxLeaps }
+func (s *hmc) restore() bool { return s.state.Leaps >= 1 && s.state.Leaps <= float64(s.Leaps) }
 
 func (s *hmc) point(chain int) []float64         { return s.points[chain*s.dim:][:s.dim] }
 func (s *hmc) at(chain int) ([]float64, float64) { return s.point(chain), s.loss[chain] }
@@ -193,7 +192,7 @@ func (s *hmc) adapt(chance, outward float64) {
 	gain := 1.2 - done
 	s.state.Step *= math.Exp(gain * (chance - acceptance))
 	if chance > 0.1 {
-		s.state.Leaps = min(maxLeaps, max(1, s.state.Leaps*math.Exp(0.3*gain*(outward-0.5))))
+		s.state.Leaps = min(float64(s.Leaps), max(1, s.state.Leaps*math.Exp(0.3*gain*(outward-0.5))))
 	}
 	floats.Add(s.squares, s.pending)
 	if os.Getenv("TRACE") != "" && s.tally.Steps%8 == 0 {

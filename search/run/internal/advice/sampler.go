@@ -2,6 +2,7 @@ package advice
 
 import (
 	"cmp"
+	"os"
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
@@ -70,7 +71,8 @@ func ChainSettings(t *source.Task, given mcmc.Config, steps int64) (c mcmc.Confi
 	n := float64(countFree(t, given.Frozen))
 	switch {
 	case given.Algorithm == "hmc":
-		return mcmc.Config{Warmup: 150}, 100
+		const cheapPath = 4e7 // operations
+		return mcmc.Config{Warmup: 100, Leaps: int(min(512, max(128, cheapPath/work(t))))}, 100
 	case given.ABC:
 		return mcmc.Config{Chains: 64}, mcmc.ABCSteps
 	case given.Algorithm == "smc" && steps != 0:
@@ -104,5 +106,8 @@ func MayGoOn(t *source.Task, s *mcmc.Sampler, steps, first int64, far bool) bool
 			spent = float64(s.Evals()) / float64(p.Passes()) * 4 * (work(t) + 1e5)
 		}
 	}
+	if os.Getenv("TRACE") != "" {
+		println("DBG", spent, work(t))
+	} //DBG
 	return !c.ABC && steps < first<<maxDoublings && (spent < usual || far && spent < larger)
 }
