@@ -80,9 +80,9 @@ func (f *forces) slopeAt(ctx context.Context, slope, x []float64) error {
 	if f.LogLoss {
 		perLoss /= loss
 	}
-	for _, group := range t.groups {
-		precision := mixturePrecision(float64(len(group)), t.squares(f.whole, group))
-		for _, k := range group {
+	for _, g := range t.groups {
+		precision := g.precision(t.squares(f.whole, g))
+		for _, k := range g.members {
 			e := &t.entries[k]
 			f.slope[e.index] += float32(precision * (f.whole[e.index] - e.centre) / (e.scale * e.scale) / perLoss)
 		}

@@ -1,18 +1,22 @@
 package mcmc
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
 
 // floor is added to a group's sum of squares. That fades the deviation's prior out below a tenth of
 // its scale, where it would make a funnel whose neck no sampler can enter.
 const floor = 0.01
 
-// logFloorMass is that of the share of the half-Cauchy prior that is left.
-var logFloorMass = floor/2 + math.Log(math.Erfc(math.Sqrt(floor/2)))
+// A scaleMixture is a distribution of n values that are normal around zero with one
+// deviation. That has a half-t prior with the scale 1 and nu degrees of freedom, and is integrated out.
+type scaleMixture struct{ n, nu float64 }
 
-// logScaleMixture returns the logarithm of the density of n values with that sum of squares, if they are normal around
-// zero with one deviation, which is half-Cauchy with a scale of 1. It integrates over the deviation's logarithm.
-// The trapezoid rule's error falls exponentially with its step for so smooth a peak.
-func logScaleMixture(n, squares float64) float64 {
+// logDensity takes the values' sum of squares, and leaves out a constant. It integrates over the deviation's
+// logarithm by the trapezoid rule, whose error falls exponentially with its step for so smooth a peak.
+func (m scaleMixture) logDensity(squares float64) float64 {
 	const negligible = -20
 	if !(squares < 1e290) {
 		return math.Inf(-1)
@@ -20,24 +24,30 @@ func logScaleMixture(n, squares float64) float64 {
 	squares = max(squares, 1e-60)
 	term := func(t float64) float64 {
 		variance := math.Exp(2 * t)
-		return (1-n)*t - squares/(2*variance) - math.Log1p(variance)
+		return (1-m.n)*t - squares/(2*variance) - (m.nu+1)/2*math.Log1p(variance/m.nu)
 	}
-	centre, step := math.Log(squares/n)/2, 0.5/math.Sqrt(n+2)
-	peak, sum := term(centre), 1.0
+	centre, step := math.Log(squares/max(1, m.n))/2, 0.5/math.Sqrt(m.n+m.nu+1)
+	first, sum := term(centre), 1.0
 	for _, direction := range [...]float64{-step, step} {
 		for t := centre + direction; ; t += direction {
-			share := term(t) - peak
+			share := term(t) - first
 			if !(share > negligible) {
 				break
 			}
 			sum += math.Exp(share)
 		}
 	}
-	return peak + math.Log(sum*step*2/math.Pi) - n/2*math.Log(2*math.Pi)
+	return first + math.Log(sum*step)
 }
 
-// mixturePrecision is near the mean of the inverse variance, given such values. Minus a value times that is the slope of their log density.
-func mixturePrecision(n, squares float64) float64 {
-	variance := squares / n
-	return (n - 1 + 2*variance/(1+variance)) / max(squares, 1e-30)
+// logNormaliser returns the constant that logDensity leaves out, for sums that have the floor added.
+func (m scaleMixture) logNormaliser() float64 {
+	return -m.n*distuv.UnitNormal.LogProb(0) + scaleMixture{0, m.nu}.logDensity(floor)
+}
+
+// precision is near the mean of the inverse variance, given the values. Minus a value times that is the slope of their log density.
+func (m scaleMixture) precision(squares float64) float64 {
+	// The most likely variance v has v·(n − 1 + (ν + 1)·v / (ν + v)) = squares.
+	a, b, c := m.n+m.nu, (m.n-1)*m.nu-squares, squares*m.nu
+	return (b + math.Sqrt(b*b+4*a*c)) / (2 * c)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -195,9 +194,6 @@ func (s *hmc) adapt(chance, outward float64) {
 		s.state.Leaps = min(float64(s.Leaps), max(1, s.state.Leaps*math.Exp(0.3*gain*(outward-0.5))))
 	}
 	floats.Add(s.squares, s.pending)
-	if os.Getenv("TRACE") != "" && s.tally.Steps%8 == 0 {
-		fmt.Printf("DBG %d step %.2g leaps %.0f chance %.2f out %.2f loss %.3g w %.2g %.2g\n", s.tally.Steps, s.state.Step, s.state.Leaps, chance, outward, s.loss, s.widths[0], s.widths[s.dim-2])
-	} //DBG
 	if done < 0.8 && s.state.Summed >= float64(s.Chains)*max(3, float64(s.tally.Steps)/4) {
 		s.renewWidths()
 	}
@@ -206,12 +202,12 @@ func (s *hmc) adapt(chance, outward float64) {
 // renewWidths takes each coordinate's from its mean squared slope, which is the target's curvature along it. Units of a net trade
 // roles, so none of a tensor's weights is wider than is typical of all. The step changes so that the stiffest coordinates' stays the same.
 func (s *hmc) renewWidths() {
-	for _, group := range s.embedding.groups {
+	for _, g := range s.embedding.groups {
 		mean := 0.0
-		for _, k := range group {
-			mean += s.squares[k] / float64(len(group))
+		for _, k := range g.members {
+			mean += s.squares[k] / g.n
 		}
-		for _, k := range group {
+		for _, k := range g.members {
 			s.squares[k] = (s.squares[k] + 3*mean) / 4
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/seed"
@@ -179,14 +178,6 @@ func (s *smc) roundIsOver() bool {
 }
 
 func (s *smc) endRound(ctx context.Context) error {
-	if os.Getenv("TRACE") != "" {
-		e := []float64{}
-		for _, k := range s.known[:s.size] {
-			e = append(e, k.Energy)
-		}
-		slices.Sort(e)
-		fmt.Printf("ph%d heat %.2g turns %d K%d nu%v fresh %.2f rho %.2g gam %.2g mem %.2f peak %.6g E %.6g %.6g %.6g %.6g evals %d\n", s.state.Phase, s.state.Heat, s.state.Turn, s.mixture.shared.Count, s.mixture.shared.Nu, s.tuning.Fresh, s.tuning.Rho, s.tuning.Gamma, s.memory(), s.peak.energy, e[0], e[len(e)/2], e[len(e)*9/10], e[len(e)-1], s.tally.Evals)
-	} //DBG
 	switch {
 	case s.ABC:
 		s.lowerThreshold()

@@ -26,9 +26,11 @@ type Prior struct {
 	From int    `json:"from"`
 	To   int    `json:"to"`
 	Law  string `json:"law"`
+
+	Nu float64 `json:"nu,omitzero"` // for Hierarchical: the degrees of freedom, from 1, which is the default, to 1,000
 }
 
-// Hierarchical is a normal prior on each z, whose one deviation has a half-Cauchy prior with the scale 1 that fades out below 0.1. The deviation is integrated out.
+// Hierarchical is a normal prior on each z, whose one deviation has a half-t prior with the scale 1 that fades out below 0.1. The deviation is integrated out.
 const Hierarchical = "hierarchical"
 
 func (sp Space) checkSpace(dim int) error {

@@ -13,9 +13,16 @@ import (
 // An energy is minus the logarithm of a density.
 type target struct {
 	entries []freeEntry
-	groups  [][]int   // of entries, each with a hierarchical prior
+	groups  []group
 	start   []float64 // the whole vector, for its frozen values
 	precise bool      // parameters are float64
+}
+
+// A group is the entries that share a hierarchical prior.
+type group struct {
+	scaleMixture
+	members  []int
+	constant float64 // of its energy
 }
 
 // A freeEntry is a parameter that moves. It is its interval's value at origin + unit·u, for the coordinate u.
@@ -73,10 +80,13 @@ func (t *target) addPrior(p Prior, place map[int]int) error {
 		}
 	}
 	if p.Law == Hierarchical && members != nil {
+		g := group{scaleMixture: scaleMixture{float64(len(members)), max(1, min(1000, p.Nu))}, members: members}
+		g.constant = g.logNormaliser()
 		for _, k := range members {
 			t.entries[k].grouped = true
+			g.constant += math.Log(t.entries[k].scale)
 		}
-		t.groups = append(t.groups, members)
+		t.groups = append(t.groups, g)
 	}
 	if p.Law == Hierarchical {
 		return nil
@@ -167,24 +177,16 @@ func (t *target) evaluate(whole, u []float64) (p priorEnergy) {
 			p.rest += energy
 		}
 	}
-	for _, group := range t.groups {
-		p.rest -= logScaleMixture(float64(len(group)), t.squares(whole, group)) - logFloorMass
-		for _, k := range group {
-			e := &t.entries[k]
-			if e.unit == e.scale {
-				p.rest += e.logUnit
-			} else {
-				p.rest += math.Log(e.scale)
-			}
-		}
+	for _, g := range t.groups {
+		p.rest += g.constant - g.logDensity(t.squares(whole, g))
 	}
 	return p
 }
 
 // squares returns the sum for a group, in the units of its prior, with the floor.
-func (t *target) squares(whole []float64, group []int) (sum float64) {
+func (t *target) squares(whole []float64, g group) (sum float64) {
 	sum = floor
-	for _, k := range group {
+	for _, k := range g.members {
 		e := &t.entries[k]
 		x := (whole[e.index] - e.centre) / e.scale
 		sum += x * x

@@ -77,7 +77,7 @@ func (w *walkers) evaluate(ctx context.Context, rows *eval.Rows, losses []float6
 // energy returns what β multiplies.
 func (w *walkers) energy(loss float64) float64 {
 	if w.LogLoss && w.NoisePrior != 0 {
-		return -logScaleMixture(2*w.Beta, 2*w.Beta*loss/w.NoisePrior) / w.Beta
+		return -scaleMixture{n: 2 * w.Beta, nu: 1}.logDensity(2*w.Beta*loss/w.NoisePrior) / w.Beta
 	}
 	if w.LogLoss {
 		return math.Log(max(loss, math.SmallestNonzeroFloat64))

@@ -74,7 +74,7 @@ func TestAPosteriorKeepsItsCallersPrior(t *testing.T) {
 
 func TestChainsThatPredictDifferentlyAreDoubted(t *testing.T) {
 	task := levelTask(t, "{type: formula, code: 50 * (abs(out) - y)**2}", []float32{3, 3})
-	r := cases.Must(NewChains(t.TempDir(), task, [][]float32{{3}, {-3}}, ChainConfig{}, ChainOptions{}))(t)
+	r := cases.Must(NewChains(t.TempDir(), task, [][]float32{{3}, {-3}}, ChainConfig{Config: mcmc.Config{Beta: 1}}, ChainOptions{}))(t)
 	if s := cases.Must(r.Run(t.Context(), Hooks{}))(t); s.RHat > 1.01 || *s.PredictionRHat < 1.5 || s.Warning == "" {
 		t.Errorf("got %+v", s)
 	}

@@ -73,7 +73,7 @@ func DiagnosePredictions(ctx context.Context, t *source.Task, draws *folder.Draw
 
 // predictionWarning allows a higher R-hat than for the loss, since it is the worst of many.
 func predictionWarning(d mcmc.Diagnostics, chains int) string {
-	const mostRHat, leastESS = 1.02, 50 // for each chain
+	const mostRHat, leastESS = 1.05, 40 // for each chain
 	switch {
 	case d.RHat > mostRHat:
 		return fmt.Sprintf("the chains predict differently: the R-hat of predictions is %.3f, and should be at most %g", d.RHat, mostRHat)

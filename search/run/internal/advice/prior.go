@@ -35,6 +35,10 @@ func DefaultSpace(t *source.Task, frozen []bool, start []float32) (space mcmc.Sp
 		layers = nil
 	}
 	u, model, isFlat := findUnits(t, layers), t.Model, isLinearRegression(t)
+	nu := 1.0
+	if IsNet(t) { // With Cauchy's tails, two layers trade their scales over many decades, and the chains mix several times more slowly.
+		nu = 30
+	}
 	first, other := model.Init(0), model.Init(1)
 	if start == nil {
 		start = first
@@ -59,7 +63,7 @@ func DefaultSpace(t *source.Task, frozen []bool, start []float32) (space mcmc.Sp
 				space.Scale[i] *= deviation
 			}
 			if !own && !isFlat {
-				space.Priors = append(space.Priors, mcmc.Prior{From: from, To: to, Law: mcmc.Hierarchical})
+				space.Priors = append(space.Priors, mcmc.Prior{From: from, To: to, Law: mcmc.Hierarchical, Nu: nu})
 			}
 		}
 	}
@@ -160,7 +164,7 @@ func DescribePriors(model source.Model, c mcmc.Config) (priors []Prior) {
 		}
 		switch i := slices.IndexFunc(c.Priors, func(p mcmc.Prior) bool { return p.From <= from && from < p.To }); {
 		case i >= 0 && c.Priors[i].Law == mcmc.Hierarchical:
-			text = fmt.Sprintf("normal(%.3g, s), with s half-Cauchy(%.3g)", centre, scale)
+			text = fmt.Sprintf("normal(%.3g, s), with s from student_t(%g, 0, %.3g)", centre, max(1, c.Priors[i].Nu), scale)
 		case i >= 0:
 			text = c.Priors[i].Law
 		case c.PriorStd != 0:

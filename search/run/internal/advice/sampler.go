@@ -2,7 +2,6 @@ package advice
 
 import (
 	"cmp"
-	"os"
 	"slices"
 
 	"github.com/nograd-go/nograd/flat"
@@ -72,7 +71,7 @@ func ChainSettings(t *source.Task, given mcmc.Config, steps int64) (c mcmc.Confi
 	switch {
 	case given.Algorithm == "hmc":
 		const cheapPath = 4e7 // operations
-		return mcmc.Config{Warmup: 100, Leaps: int(min(512, max(128, cheapPath/work(t))))}, 100
+		return mcmc.Config{Warmup: 80, Leaps: int(min(512, max(128, cheapPath/work(t))))}, 100
 	case given.ABC:
 		return mcmc.Config{Chains: 64}, mcmc.ABCSteps
 	case given.Algorithm == "smc" && steps != 0:
@@ -98,7 +97,7 @@ func ChainSettings(t *source.Task, given mcmc.Config, steps int64) (c mcmc.Confi
 // MayGoOn reports whether chains that have not mixed after so many steps may take as many again. They
 // may double five times, within a budget of arithmetic. That is larger if they are far from mixing.
 func MayGoOn(t *source.Task, s *mcmc.Sampler, steps, first int64, far bool) bool {
-	const maxDoublings, usual, larger = 5, 5e11, 4e12
+	const maxDoublings, usual, larger = 5, 4e11, 4e12
 	c, n := s.Config(), float64(t.Dim())
 	spent := float64(s.Evals()) * (work(t) + n*min(n, 400) + 1000)
 	if c.Algorithm == "hmc" && t.Func == nil && !t.Model.IsSimulator() {
@@ -106,8 +105,5 @@ func MayGoOn(t *source.Task, s *mcmc.Sampler, steps, first int64, far bool) bool
 			spent = float64(s.Evals()) / float64(p.Passes()) * 4 * (work(t) + 1e5)
 		}
 	}
-	if os.Getenv("TRACE") != "" {
-		println("DBG", spent, work(t))
-	} //DBG
 	return !c.ABC && steps < first<<maxDoublings && (spent < usual || far && spent < larger)
 }
