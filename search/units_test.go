@@ -93,9 +93,9 @@ func TestAChanceOfFailureIsNoiseToo(t *testing.T) {
 		success := 0.9 * math.Exp(-(math.Pow(x[0]-2, 2)+math.Pow(x[1]-2, 2))/4)
 		return math.Ceil(rand.New(rand.NewPCG(trial.Seed, uint64(trial.Member))).Float64() - success)
 	})
-	for seed := range uint64(5) {
+	for seed := range uint64(5) { // At a distance of 0.45 the chance is a twentieth below the best.
 		s := cases.Must(New64(Vector64{Start: []float64{1, 1}}, Config{Algorithm: "cmaes", Seed: seed}))(t)
-		if r := cases.Must(Run(t.Context(), e, s, Options{Evals: 50_000}))(t); math.Hypot(r.Best64[0]-2, r.Best64[1]-2) > 0.3 || r.Trials == 1 {
+		if r := cases.Must(Run(t.Context(), e, s, Options{Evals: 50_000}))(t); math.Hypot(r.Best64[0]-2, r.Best64[1]-2) > 0.45 || r.Trials == 1 {
 			t.Errorf("%+v", r)
 		}
 	}

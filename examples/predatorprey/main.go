@@ -1,4 +1,4 @@
-// Predatorprey fits the rates of Lotka and Volterra's equations to noisy counts, and then samples their posterior.
+// Predatorprey samples the posterior of the rates in Lotka and Volterra's equations, from noisy counts.
 package main
 
 import (
@@ -14,7 +14,6 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
-	"github.com/nograd-go/nograd/search"
 	"github.com/nograd-go/nograd/search/mcmc"
 )
 
@@ -40,10 +39,10 @@ func main() {
 	widest := 0.0
 	for i, rate := range trueRates {
 		mean, deviation := stat.MeanStdDev(draws[i], nil)
-		widest = max(widest, 3*deviation)
+		widest = max(widest, deviation)
 		fmt.Printf("rate %d: %.1f, truly %.1f\n", i, mean, rate)
 	}
-	fmt.Printf("each to within %.1f\n", widest)
+	fmt.Printf("each with a deviation of at most %.2f\n", widest)
 }
 
 // observe returns one episode's data: the logarithms of both counts at each step, with noise.
@@ -68,19 +67,11 @@ func fit(ctx context.Context, counts dataset.Array) (draws [4][]float64, err err
 	}
 	defer func() { err = errors.Join(err, pool.Close()) }()
 
-	strategy, err := search.New(start, search.Config{Algorithm: "cmaes", Sigma: 0.1, Seed: 1})
+	sampler, err := mcmc.New([][]float32{start}, mcmc.Config{Algorithm: "smc", PriorStd: 1, Chains: 16, Seed: 1})
 	if err != nil {
 		return draws, err
 	}
-	result, err := search.Run(ctx, pool, strategy, search.Options{Evals: 5000})
-	if err != nil {
-		return draws, err
-	}
-	sampler, err := mcmc.New([][]float32{result.Best}, mcmc.Config{Algorithm: "adaptive", Beta: 1, Chains: 16, Warmup: 2000, Thin: 10, Seed: 1})
-	if err != nil {
-		return draws, err
-	}
-	err = mcmc.Run(ctx, pool, sampler, mcmc.Options{Steps: 2000, OnDraw: func(s *mcmc.Sampler) error {
+	err = mcmc.Run(ctx, pool, sampler, mcmc.Options{Steps: 500, OnDraw: func(s *mcmc.Sampler) error {
 		for chain := range s.Config().Chains {
 			logRates, _ := s.State(chain)
 			for i, logRate := range logRates {

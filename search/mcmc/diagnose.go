@@ -43,7 +43,7 @@ type Diagnostics struct {
 // follows Vehtari, Gelman, Simpson, Carpenter and Bürkner, "Rank-normalization,
 // folding, and localization" (2021), and gives ArviZ's numbers.
 //
-// Nothing is defined for chains of fewer than four draws, or for values that are
+// They are undefined for chains of fewer than four draws, and for values that are
 // all equal or not all finite. It panics if the chains differ in length.
 func Diagnose(chains [][]float64) Diagnostics {
 	for _, chain := range chains {
@@ -51,13 +51,16 @@ func Diagnose(chains [][]float64) Diagnostics {
 	}
 	d := Diagnostics{BulkESS: math.NaN(), TailESS: math.NaN(), RHat: math.NaN(), Mean: math.NaN(), Deviation: math.NaN()}
 	d.Quantiles = [3]float64{d.Mean, d.Mean, d.Mean}
-	if len(chains) == 0 || len(chains[0]) < leastDraws {
-		d.Warning = fmt.Sprintf("there are too few draws to tell whether the chains have mixed: each needs at least %d", leastDraws)
-		return d
-	}
 	all := slices.Concat(chains...)
 	if slices.ContainsFunc(all, func(v float64) bool { return !finite(v) }) {
 		d.Warning = "some values are NaN or infinite, so there is no telling whether the chains have mixed"
+		return d
+	}
+	if len(all) > 0 {
+		d.Mean, d.Deviation = stat.MeanStdDev(all, nil)
+	}
+	if len(chains) == 0 || len(chains[0]) < leastDraws {
+		d.Warning = fmt.Sprintf("there are too few draws to tell whether the chains have mixed: each needs at least %d", leastDraws)
 		return d
 	}
 	h := split(chains)
@@ -67,7 +70,6 @@ func Diagnose(chains [][]float64) Diagnostics {
 	if len(all) > len(sorted) { // The halves leave out each chain's middle draw.
 		whole = gather(all, orderOf(all))
 	}
-	d.Mean, d.Deviation = stat.MeanStdDev(all, nil)
 	d.Quantiles = [3]float64{quantile(whole, 0.05), quantile(whole, 0.5), quantile(whole, 0.95)}
 	if sorted[0] == sorted[len(sorted)-1] {
 		d.Warning = "the chains have not mixed: every draw has the same value"

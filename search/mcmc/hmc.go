@@ -131,6 +131,7 @@ func (s *hmc) start(ctx context.Context) error {
 	if math.IsNaN(s.energies[0]) {
 		s.forces.calibrateAt(s.point(0))
 	}
+	s.surveyed = 0 // Only proposals count, or a step that is tried again would count fewer.
 	copy(s.energies, s.found.energies)
 	copy(s.loss, s.found.losses)
 	return s.forces.attach(ctx)

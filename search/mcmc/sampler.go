@@ -131,6 +131,9 @@ func (s *Sampler) Draws() int64 { return max(0, s.Steps()-s.walkers.Warmup) / s.
 // Evals returns the evaluations of proposals so far.
 func (s *Sampler) Evals() int64 { return s.walkers.tally.Evals }
 
+// Proposals returns those since warm-up.
+func (s *Sampler) Proposals() int64 { return s.walkers.tally.Proposed }
+
 // Acceptance returns the share of proposals since warm-up that were accepted, or NaN if there were none.
 func (s *Sampler) Acceptance() float64 {
 	return float64(s.walkers.tally.Accepted) / float64(s.walkers.tally.Proposed)

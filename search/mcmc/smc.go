@@ -166,7 +166,7 @@ func (s *smc) moveParticles(ctx context.Context) error {
 }
 
 func (s *smc) roundIsOver() bool {
-	forgotten, longest := 0.5, int64(8+2*s.dim)
+	forgotten, longest := 0.5, int64(min(8+2*s.dim, 32))
 	if s.state.Phase == settling {
 		forgotten, longest = 0.3, int64(40+10*s.dim)
 	}

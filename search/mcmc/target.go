@@ -31,6 +31,7 @@ type freeEntry struct {
 	index           int
 	origin, unit    float64
 	logUnit         float64
+	inner           interval // the float64 values next to the bounds, within them
 	least, greatest float32  // of its values in float32
 	law             *law.Law // nil if its prior is flat, or its group's
 	grouped         bool
@@ -129,7 +130,8 @@ func (e *freeEntry) finish(deviation, start float64) error {
 		e.origin, e.unit = e.invert(start), 1
 	}
 	e.logUnit = math.Log(e.unit)
-	e.least, e.greatest = floats.Within(e.lower, e.upper)
+	e.inner = interval{math.Nextafter(e.lower, e.upper), math.Nextafter(e.upper, e.lower)}
+	e.least, e.greatest = floats.Within(e.inner.lower, e.inner.upper)
 	return nil
 }
 
@@ -153,6 +155,7 @@ func (e *freeEntry) evaluate(u float64) (value, energy float64) {
 		value, slope = e.apply(x)
 		energy = -math.Log(slope)
 	}
+	value = min(e.inner.upper, max(e.inner.lower, value))
 	if e.law != nil {
 		energy -= e.law.LogDensity(value)
 	}

@@ -16,6 +16,7 @@ import (
 const (
 	maxDiagnosed       = 1 << 20 // losses of all chains
 	maxListed          = 1000    // parameters
+	maxPredicted       = 1 << 14 // vectors
 	maxParameterDraws  = 1 << 17 // of one parameter
 	maxParameterValues = 1 << 24 // of all together
 )
@@ -82,10 +83,8 @@ func (s *sampling) diagnose(ctx context.Context, draws *folder.Draws, summary *S
 	if isConstant := math.IsNaN(d.BulkESS) && summary.Parameters != nil && !isNet; d.Warning != "" && !isConstant {
 		summary.Warning = cmp.Or(summary.Warning, "judging by the loss, "+d.Warning)
 	}
-	if isNet || summary.Parameters == nil || s.request.Chains.Algorithm != "smc" {
-		err = s.diagnosePredictions(ctx, draws, summary, isNet)
-	}
-	if summary.PredictionRHat == nil && d.RHat > farPredictionRHat {
+	err = s.diagnosePredictions(ctx, draws, summary, isNet)
+	if (!isNet || summary.PredictionRHat == nil) && d.RHat > farPredictionRHat {
 		s.seen.far = true
 	}
 	if summary.Warning != "" {
@@ -94,16 +93,25 @@ func (s *sampling) diagnose(ctx context.Context, draws *folder.Draws, summary *S
 	return err
 }
 
+// diagnosePredictions lets them decide if the parameters cannot. Otherwise it only reports on them, from fewer draws.
 func (s *sampling) diagnosePredictions(ctx context.Context, draws *folder.Draws, summary *Summary, isNet bool) error {
-	predictions, ok, err := advice.DiagnosePredictions(ctx, s.task, draws)
+	decide, vectors := isNet || summary.Parameters == nil, int64(maxPredicted)
+	if !decide {
+		vectors /= 4
+	}
+	predictions, ok, err := advice.DiagnosePredictions(ctx, s.task, draws, vectors)
 	if !ok {
 		return err
 	}
 	summary.PredictionRHat, summary.PredictionESS = new(Float(predictions.RHat)), new(Float(predictions.BulkESS))
+	if !decide {
+		return nil
+	}
 	if isNet && s.request.Chains.Posterior { // Its loss mixes more slowly, and matters less.
 		summary.Warning = ""
 	}
-	summary.Warning, s.seen.far = cmp.Or(summary.Warning, predictions.Warning), s.seen.far || predictions.RHat > farPredictionRHat
+	summary.Warning = cmp.Or(summary.Warning, predictions.Warning)
+	s.seen.far = s.seen.far || predictions.RHat > farPredictionRHat
 	return nil
 }
 

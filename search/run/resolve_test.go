@@ -53,7 +53,7 @@ func TestRestatingChosenSettingsChangesNothing(t *testing.T) {
 		request Request
 	}
 	problems := []problem{
-		{lineTask(t), Request{Kind: Sampling}},
+		{lineTask(t), Request{Kind: Sampling, Chains: ChainConfig{Config: mcmc.Config{Beta: 1}}}},
 		{lineTask(t), Request{Kind: Sampling, Chains: ChainConfig{Posterior: true}}},
 		{bowl(t, 200, nil), Request{Starts: [][]float32{make([]float32, 200)}}},
 		{&Task{Model: modelOf(t, dense+"mse")}, Request{Limits: Limits{Evals: 5000}}},
@@ -108,8 +108,9 @@ func TestAnOptionOverridesOnlyItself(t *testing.T) {
 }
 
 func TestAZeroIsGivenByName(t *testing.T) {
-	c := resolved(t, lineTask(t), Request{Kind: Sampling, Zeros: []string{"Seed", "Warmup"}}).Chains
-	if usual := resolved(t, lineTask(t), Request{Kind: Sampling}).Chains; c.Seed != 0 || c.Warmup != 0 || usual.Seed != 1 || usual.Warmup != 2000 {
+	tempered := ChainConfig{Config: mcmc.Config{Beta: 1}}
+	c := resolved(t, lineTask(t), Request{Kind: Sampling, Chains: tempered, Zeros: []string{"Seed", "Warmup"}}).Chains
+	if usual := resolved(t, lineTask(t), Request{Kind: Sampling, Chains: tempered}).Chains; c.Seed != 0 || c.Warmup != 0 || usual.Seed != 1 || usual.Warmup != 2000 {
 		t.Errorf("got %+v, and by default %+v", c, usual)
 	}
 }

@@ -51,7 +51,7 @@ func searched(t *testing.T, task *Task) *Folder {
 
 func sampled(t *testing.T, task *Task) *Folder {
 	path := t.TempDir()
-	cases.Must(cases.Must(NewChains(path, task, nil, ChainConfig{Config: mcmc.Config{Step: 0.5}}, ChainOptions{Steps: 50}))(t).Run(t.Context(), Hooks{}))(t)
+	cases.Must(cases.Must(NewChains(path, task, nil, ChainConfig{Config: mcmc.Config{Beta: 1, Step: 0.5}}, ChainOptions{Steps: 50}))(t).Run(t.Context(), Hooks{}))(t)
 	return cases.Must(Open(path))(t)
 }
 
@@ -189,6 +189,7 @@ func TestAdviceFitsWhyChainsHaveNotMixed(t *testing.T) {
 		advice.MoreSteps: {lineTask(t), mcmc.Config{Warmup: 1000}}, advice.NeedsPrior: {deep, mcmc.Config{Warmup: 100}},
 		advice.OtherStep: {lineTask(t), mcmc.Config{Step: 100}}, advice.LongerWarmup: {lineTask(t, 1000), mcmc.Config{Algorithm: "adaptive", Warmup: 5}},
 	} {
+		test.c.Beta = 1
 		r := cases.Must(NewChains(t.TempDir(), test.task, nil, ChainConfig{Config: test.c}, ChainOptions{Steps: 200}))(t)
 		if summary := cases.Must(r.Run(t.Context(), Hooks{}))(t); summary.Advice != want {
 			t.Errorf("got %+v, want the advice %s", summary, want)

@@ -227,7 +227,7 @@ func (s *sampling) judge(ctx context.Context, draws *folder.Draws, summary *Summ
 	}
 	constant, err := advice.BestConstant(ctx, s.task)
 	summary.ConstantLoss = measured(constant.Loss)
-	summary.Doubts = advice.OnPosterior(s.task, float64(summary.Loss), constant, s.sampler.Config().Priors)
+	summary.Doubts = advice.OnPosterior(s.task, float64(summary.Loss), s.request.Chains.Noise, constant, s.sampler.Config().Priors)
 	return err
 }
 

@@ -104,7 +104,10 @@ func (s session) writeParameters(summary run.Summary) error {
 	text := "\nparameter\tmean\tsd\t5%\t50%\t95%\tR-hat\tbulk ESS\n"
 	for _, p := range shown[:min(most, len(shown))] {
 		// The digits reach to a hundredth of the deviation.
-		digits := 3 + int(min(6, max(0, math.Log10(math.Abs(float64(p.Mean))/(float64(p.SD)+1e-300)+1))))
+		digits := 3
+		if ratio := math.Abs(float64(p.Mean / p.SD)); ratio > 1 {
+			digits += int(min(6, math.Log10(ratio+1)))
+		}
 		text += fmt.Sprintf("%s\t%.*g\t%.3g\t%.[2]*[5]g\t%.[2]*[6]g\t%.[2]*[7]g\t%[8]s\t%[9]s\n",
 			p.Name, digits, p.Mean, p.SD, p.Q05, p.Q50, p.Q95, figure("%.3f", p.RHat), figure("%.0f", p.BulkESS))
 	}

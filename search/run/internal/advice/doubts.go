@@ -58,9 +58,11 @@ func Overfits(t *source.Task, loss float64, heldOut []float64) bool {
 	return loss < least && last-least > max(0.25*math.Abs(least), 0.02*(heldOut[0]-least))
 }
 
-// OnPosterior returns the reasons to doubt a posterior whose draws have that mean loss.
-func OnPosterior(t *source.Task, loss float64, constant Constant, priors []mcmc.Prior) (doubts []Code) {
-	if constant.Loss > 0 && t.Model.Loss().Kind != flat.FormulaLoss && loss > 1.2*constant.Loss {
+// OnPosterior returns the reasons to doubt a posterior whose draws have that mean loss. The noise is zero unless it was given.
+func OnPosterior(t *source.Task, loss, noise float64, constant Constant, priors []mcmc.Prior) (doubts []Code) {
+	// A draw fits worse than the best vector does, by about its parameters' share of the samples.
+	allowed := 1.2 + 3*float64(t.Dim())/float64(t.Samples())
+	if constant.Loss > 0 && t.Model.Loss().Kind != flat.FormulaLoss && noise == 0 && loss > min(allowed, 4)*constant.Loss {
 		doubts = append(doubts, BadFit)
 	}
 	isFarFromOne := func(mean, deviation float64) bool {

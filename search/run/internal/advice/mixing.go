@@ -23,10 +23,10 @@ func Stride(chains int, draws, most int64) int64 {
 	return max(1, (draws+each-1)/each)
 }
 
-// DiagnosePredictions returns the worst diagnostics among some outputs of some training samples. Chains can agree on the
-// loss and yet predict differently. It reports false if there is nothing to judge by.
-func DiagnosePredictions(ctx context.Context, t *source.Task, draws *folder.Draws) (worst mcmc.Diagnostics, ok bool, err error) {
-	const samples, outputs, vectors = 8, 2, 1 << 14
+// DiagnosePredictions returns the worst diagnostics among some outputs of some training samples, from about so many vectors.
+// Chains can agree on the loss and yet predict differently. It reports false if there is nothing to judge by.
+func DiagnosePredictions(ctx context.Context, t *source.Task, draws *folder.Draws, vectors int64) (worst mcmc.Diagnostics, ok bool, err error) {
+	const samples, outputs = 8, 2
 	if t.Func != nil || t.Model.IsSimulator() || draws.Len == 0 {
 		return worst, false, nil
 	}

@@ -56,9 +56,9 @@ func jumps(model source.Model) bool {
 	})
 }
 
-// work returns about the operations of an evaluation. That of a function is a guess.
+// work returns about the operations of an evaluation. That of a function, or before the data is read, is a guess.
 func work(t *source.Task) float64 {
-	if t.Func != nil {
+	if t.Train == nil {
 		return 1e5
 	}
 	return float64(t.Samples()) * t.Work()
@@ -99,7 +99,11 @@ func ChainSettings(t *source.Task, given mcmc.Config, steps int64) (c mcmc.Confi
 func MayGoOn(t *source.Task, s *mcmc.Sampler, steps, first int64, far bool) bool {
 	const maxDoublings, usual, larger = 5, 4e11, 4e12
 	c, n := s.Config(), float64(t.Dim())
-	spent := float64(s.Evals()) * (work(t) + n*min(n, 400) + 1000)
+	evals := s.Evals()
+	if c.Algorithm == "smc" { // Its annealing is not repeated.
+		evals = s.Proposals()
+	}
+	spent := float64(evals) * (work(t) + n*min(n, 400) + 1000)
 	if c.Algorithm == "hmc" && t.Func == nil && !t.Model.IsSimulator() {
 		if p, err := probe.New(t.Model.Model, 0, c.Frozen, 1<<30); err == nil && 2*p.Loose() < t.Dim() { // Its passes are short.
 			spent = float64(s.Evals()) / float64(p.Passes()) * 4 * (work(t) + 1e5)

@@ -48,7 +48,7 @@ func TestSpoolsLoseNothing(t *testing.T) {
 				draws++
 			}
 			if sum = spool.sum; end == "sampling" {
-				succeed(t, spool.add(make([]float64, rapid.IntRange(0, 7).Draw(t, "after the checkpoint"))))
+				succeed(t, add(spool, make([]float64, rapid.IntRange(0, 7).Draw(t, "after the checkpoint"))))
 			}
 			succeed(t, spool.sync())
 			spooled, err := os.ReadFile(s.store.File(spoolName(LossFile)))
@@ -70,10 +70,10 @@ func TestSpoolsLoseNothing(t *testing.T) {
 
 func TestASpoolOfSeveralBlocks(t *testing.T) {
 	const chains, draws = 3, blockBytes/8 + 1
-	s := series[float64]{storeAt(t, t.TempDir()), LossFile, chains, nil}
+	s := series{storeAt(t, t.TempDir()), LossFile, chains, true, nil}
 	spool := cases.Must(s.spool(0, 0))(t)
 	for draw := range draws {
-		succeed(t, spool.add([]float64{float64(draw), float64(draws + draw), float64(2*draws + draw)}))
+		succeed(t, add(spool, []float64{float64(draw), float64(draws + draw), float64(2*draws + draw)}))
 	}
 	succeed(t, spool.sync())
 	succeed(t, spool.assemble(draws))
@@ -87,7 +87,7 @@ func TestASpoolOfSeveralBlocks(t *testing.T) {
 }
 
 func FuzzSpooledFolder(f *testing.F) {
-	s := series[float64]{storeAt(f, f.TempDir()), LossFile, 1, nil}
+	s := series{storeAt(f, f.TempDir()), LossFile, 1, true, nil}
 	f.Add(append(cases.Must(s.header(1))(f), "one loss"...), []byte("\x01\x00\x00\x00\x00\x00\x00\x00the next"))
 	f.Add([]byte("\x93NUMPY"), []byte("\xff\xff\xff\xff\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, assembled, spooled []byte) {
@@ -111,7 +111,7 @@ func TestDrawsAllocateNothingAndReadBack(t *testing.T) {
 	}
 	cases.Must(spools.Sync())(t)
 	succeed(t, spools.Assemble(101))
-	draws, last, losses := cases.Must(store.OpenDraws())(t), make([]float32, 2), 0
+	draws, last, losses := cases.Must(store.OpenDraws(false))(t), make([]float32, 2), 0
 	defer draws.Close()
 	succeed(t, draws.Read(last, 1, 100))
 	succeed(t, draws.EachLoss(func(int, int64, float64) { losses++ }))
