@@ -7,5 +7,5 @@ func Example() {
 	// rate 1: 0.9, truly 0.9
 	// rate 2: 0.8, truly 0.8
 	// rate 3: 1.2, truly 1.2
-	// each to within 0.1
+	// each with a deviation of at most 0.02
 }

@@ -8,6 +8,17 @@ type interval struct{ lower, upper float64 }
 
 func (b interval) isBounded() bool { return finite(b.lower) || finite(b.upper) }
 
+// open returns the interval without its finite ends.
+func (b interval) open() interval {
+	if finite(b.lower) {
+		b.lower = math.Nextafter(b.lower, b.upper)
+	}
+	if finite(b.upper) {
+		b.upper = math.Nextafter(b.upper, b.lower)
+	}
+	return b
+}
+
 // apply returns the value at x, and the derivative there.
 func (b interval) apply(x float64) (value, slope float64) {
 	switch hasLower, hasUpper := finite(b.lower), finite(b.upper); {

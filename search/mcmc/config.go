@@ -27,7 +27,7 @@ type Config struct {
 	Warmup int64  `json:"warmup" or:"0" within:"1 1e12" help:"Steps in which proposals adapt, and nothing is drawn (default: what suits the sampler)."`
 	Seed   uint64 `json:"seed" group:"Compute" help:"The seed of all random numbers (default 1)."`
 
-	Beta       float64 `json:"beta" group:"Target" within:"1e-30 1e30" help:"The inverse temperature, which multiplies the loss (default 1)."`
+	Beta       float64 `json:"beta" group:"Target" within:"1e-30 1e30" help:"The inverse temperature, which multiplies the loss (default: that of a model's posterior, or 1 for a function)."`
 	PriorStd   float64 `json:"prior_std" group:"Target" within:"1e-30 1e30" help:"The deviation of a Gaussian prior on each parameter that has no other (default: none, or what suits a posterior)."`
 	AnnealFrom float64 `json:"anneal_from" group:"Target" within:"1e-30 1e30" help:"Start at this beta, and move geometrically to the target's over three quarters of the warm-up."`
 
@@ -50,7 +50,7 @@ type Config struct {
 	// Minibatch needs an [eval.Itemizer]. A state's loss is then that on a fixed 1,024 samples.
 	Minibatch bool `json:"minibatch,omitzero" help:"Decide each move on as few samples as it takes. This is approximate."`
 
-	Leaps        int     `json:"leaps,omitzero" within:"1 1e6" help:"For hmc: the most leapfrog steps in a typical path (default: 512, or fewer if they are costly)."`
+	Leaps        int     `json:"leaps,omitzero" within:"1 1e6" help:"For hmc: the most leapfrog steps in a typical path (default: 128 to 1024, by their cost)."`
 	Temperatures int     `json:"temperatures" help:"For tempering: the rungs of each chain's ladder (default 8)."`
 	Length       int     `json:"length" help:"For trajectory: the models in a draw (default 4)."`
 	Sigma        float64 `json:"sigma" within:"1e-30 1e30" help:"For trajectory: the deviation between neighbouring models (default 0.05)."`

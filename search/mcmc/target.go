@@ -31,7 +31,7 @@ type freeEntry struct {
 	index           int
 	origin, unit    float64
 	logUnit         float64
-	inner           interval // the float64 values next to the bounds, within them
+	inner           interval // without the bounds themselves
 	least, greatest float32  // of its values in float32
 	law             *law.Law // nil if its prior is flat, or its group's
 	grouped         bool
@@ -130,7 +130,7 @@ func (e *freeEntry) finish(deviation, start float64) error {
 		e.origin, e.unit = e.invert(start), 1
 	}
 	e.logUnit = math.Log(e.unit)
-	e.inner = interval{math.Nextafter(e.lower, e.upper), math.Nextafter(e.upper, e.lower)}
+	e.inner = e.open()
 	e.least, e.greatest = floats.Within(e.inner.lower, e.inner.upper)
 	return nil
 }

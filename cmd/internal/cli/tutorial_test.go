@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/csv"
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -11,17 +12,16 @@ import (
 
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/search/run"
 )
 
+// runPage runs a page's commands in a copy of an example's folder, whose model files the page must show.
 // A message that the page shows must be among the command's, and be its only one if it fails.
-func TestTheTutorialsCommandsRun(t *testing.T) {
-	if testing.Short() {
-		t.Skip("samples for seconds")
-	}
-	page, dir := string(cases.Must(os.ReadFile("../../../docs/tutorial.md"))(t)), t.TempDir()
-	cases.Must(0, os.CopyFS(dir, os.DirFS("../../../examples/houses")))(t)
+func runPage(t *testing.T, name, example string, models ...string) {
+	page, dir := string(cases.Must(os.ReadFile("../../../docs/"+name))(t)), t.TempDir()
+	cases.Must(0, os.CopyFS(dir, os.DirFS("../../../examples/"+example)))(t)
 	t.Chdir(dir)
-	for _, file := range []string{"model.yaml", "ceiling.yaml"} {
+	for _, file := range models {
 		if !strings.Contains(page, string(cases.Must(os.ReadFile(file))(t))) {
 			t.Errorf("the page shows another model than %s", file)
 		}
@@ -40,6 +40,24 @@ func TestTheTutorialsCommandsRun(t *testing.T) {
 			t.Fatalf("%s: status %d, and %q", command, status, said)
 		}
 	}
+}
+
+func TestTheWorkedPosteriorHasItsTrueValues(t *testing.T) {
+	runPage(t, "mcmc.md", "doses", "model.yaml")
+	var summary run.Summary
+	cases.Must(0, json.Unmarshal(cases.Must(os.ReadFile("run/summary.json"))(t), &summary))(t)
+	for i, want := range []run.Float{90, 5e-8, 1.3, 4} {
+		if p := summary.Parameters[i]; want < p.Mean-2*p.SD || want > p.Mean+2*p.SD || p.SD > want/4 {
+			t.Errorf("%+v: want about %g", p, want)
+		}
+	}
+}
+
+func TestTheTutorialsCommandsRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("samples for seconds")
+	}
+	runPage(t, "tutorial.md", "houses", "model.yaml", "ceiling.yaml")
 	rows := cases.Must(csv.NewReader(strings.NewReader(string(cases.Must(os.ReadFile("intervals.csv"))(t)))).ReadAll())(t)
 	// The offers' mean prices, by the formula that made the table.
 	for i, want := range []float64{485_200, 151_000, 351_400, 69_400, 127_000, 122_600} {

@@ -170,8 +170,11 @@ func DescribePriors(model source.Model, c mcmc.Config) (priors []Prior) {
 		case c.PriorStd != 0:
 			text = fmt.Sprintf("normal(%.3g, %.3g)", centre, float64(scale)*c.PriorStd)
 		}
-		if c.Lower != nil && (!math.IsInf(c.Lower[from], 0) || !math.IsInf(c.Upper[from], 0)) {
-			text += fmt.Sprintf(", from %g to %g", c.Lower[from], c.Upper[from])
+		if c.Lower != nil && !math.IsInf(c.Lower[from], 0) {
+			text += fmt.Sprintf(", above %g", c.Lower[from])
+		}
+		if c.Upper != nil && !math.IsInf(c.Upper[from], 0) {
+			text += fmt.Sprintf(", below %g", c.Upper[from])
 		}
 		priors = append(priors, Prior{t.Name, text})
 	}
