@@ -172,6 +172,9 @@ func (s *hmc) follow(ctx context.Context, chain int) error {
 			p[k] -= kick * width * s.slope[k]
 			x[k] += drift * width * p[k]
 		}
+		if 4*s.tally.Steps < s.Warmup {
+			brake(p)
+		}
 	}
 	progress := 0.0
 	for k, from := range s.point(chain) {
@@ -183,6 +186,14 @@ func (s *hmc) follow(ctx context.Context, chain int) error {
 	}
 	s.paths[chain] = path
 	return nil
+}
+
+// brake limits a momentum to about twice its usual energy, early in the warm-up. A start far above the posterior
+// would otherwise gather such speed that it flings some units into saturation, from where they take long to return.
+func brake(p []float64) {
+	if limit, squares := 2*float64(len(p))+16, floats.Dot(p, p); squares > limit {
+		floats.Scale(math.Sqrt(limit/squares), p)
+	}
 }
 
 // adapt takes the mean chance of acceptance, and the share of paths that were still moving outwards. Paths grow

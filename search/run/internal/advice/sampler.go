@@ -97,7 +97,7 @@ func ChainSettings(t *source.Task, given mcmc.Config, steps int64) (c mcmc.Confi
 // MayGoOn reports whether chains that have not mixed after so many steps may take as many again. They
 // may double five times, within a budget of arithmetic. That is larger if they are far from mixing.
 func MayGoOn(t *source.Task, s *mcmc.Sampler, steps, first int64, far bool) bool {
-	const maxDoublings, usual, larger = 5, 8e11, 4e12
+	const maxDoublings, usual, larger = 5, 1e12, 5e12
 	c, n := s.Config(), float64(t.Dim())
 	evals := s.Evals()
 	if c.Algorithm == "smc" { // Its annealing is not repeated.
