@@ -90,7 +90,7 @@ func TestNoiseIsOutnumbered(t *testing.T) {
 
 func TestAChanceOfFailureIsNoiseToo(t *testing.T) {
 	e := function64(t, 2, func(x []float64, trial eval.Trial) float64 {
-		success := 0.9 * math.Exp(-(math.Pow(x[0]-2, 2)+math.Pow(x[1]-2, 2))/4)
+		success := 0.9 * math.Exp(-((x[0]-2)*(x[0]-2)+(x[1]-2)*(x[1]-2))/4)
 		return math.Ceil(rand.New(rand.NewPCG(trial.Seed, uint64(trial.Member))).Float64() - success)
 	})
 	for seed := range uint64(5) { // At a distance of 0.45 the chance is a twentieth below the best.

@@ -50,7 +50,7 @@ func TestEverySamplerObeysBoundsAndPriors(t *testing.T) {
 		if x[0] <= 0 || x[1] < 0 || x[1] > 1 || x[2] > 0 {
 			t.Errorf("a proposal is %v", x)
 		}
-		return 7*x[0] - 20*math.Log(x[0]) - 3*math.Log(x[1]) - 7*math.Log(1-x[1]) + math.Pow((x[3]-date)/0.5, 2)/2
+		return 7*x[0] - 20*math.Log(x[0]) - 3*math.Log(x[1]) - 7*math.Log(1-x[1]) + 2*(x[3]-date)*(x[3]-date)
 	})
 	logPrior := function64(t, 4, func(x []float64, _ eval.Trial) float64 { return 1.5 * x[2] * x[2] })
 	gamma, beta := distuv.Gamma{Alpha: 22, Beta: 8}, distuv.Beta{Alpha: 4, Beta: 8}
@@ -115,7 +115,7 @@ func TestRanksOfTheTruthAreUniform(t *testing.T) {
 
 func TestSeparateModesGetTheirSharesAndTheEvidenceIsTheirSum(t *testing.T) {
 	mode := func(x []float64, at float64) float64 {
-		return math.Exp(-(math.Pow(x[0]-at, 2)+math.Pow(x[1]-at, 2))/0.02) / (2 * math.Pi * 0.01)
+		return math.Exp(-((x[0]-at)*(x[0]-at)+(x[1]-at)*(x[1]-at))/0.02) / (2 * math.Pi * 0.01)
 	}
 	e := function64(t, 2, func(x []float64, _ eval.Trial) float64 { return -math.Log(0.2*mode(x, -2) + 0.8*mode(x, 1) + 1e-300) })
 	c := Config{Algorithm: "smc", Chains: 32, Space: Space{Lower: []float64{-5, -5}, Upper: []float64{5, 5}}}

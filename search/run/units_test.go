@@ -36,7 +36,7 @@ func curve(t *testing.T, model string, points int, f func(x float64) float64) *T
 }
 
 func resultOf(t *testing.T, task *Task, r Request) search.Result {
-	e := cases.Must(r.Compute.Evaluators(task))(t)
+	e := cases.Must(r.Evaluators(task))(t)
 	defer e.Close() //nolint:errcheck // The results are complete by then.
 	return cases.Must(search.Run(t.Context(), e.Train, cases.Must(r.NewStrategy(task))(t), search.Options{Evals: 2500, Workers: 1}))(t)
 }
@@ -87,7 +87,7 @@ func TestCurvesAreFittedWithNoOptions(t *testing.T) {
 		{"{a: {init: 1.0e+11}, life: {init: 3.0e-9}}", "a * exp(-x * 2e-8 / life)", func(x float64) float64 { return 2e11 * math.Exp(-4*x) }, []float32{2e11, 5e-9}},
 		{"{p: {init: [1, 1]}}", "p[0] * (1 - exp(-p[1] * 900 * x))", func(x float64) float64 { return 200 * -math.Expm1(-2.7*x) }, []float32{200, 0.003}},
 		{"{a: {lower: 1.0e-12}, b: {init: 1.0e-10}}", "a * x + b", func(x float64) float64 { return 20*x + 50 }, []float32{20, 50}},
-		{"{m: {init: 6562.8}, s: {init: 0.6}}", "exp(-((6555 + 15 * x - m) / s)**2)", func(x float64) float64 { return math.Exp(-4 * math.Pow(15*x-8, 2)) }, []float32{6563, 0.5}},
+		{"{m: {init: 6562.8}, s: {init: 0.6}}", "exp(-((6555 + 15 * x - m) / s)**2)", func(x float64) float64 { return math.Exp(-4 * (15*x - 8) * (15*x - 8)) }, []float32{6563, 0.5}},
 		{"{k: {lower: 0, upper: 100}}", "sin(k * x)", func(x float64) float64 { return math.Sin(17 * x) }, []float32{17}},
 	} {
 		model := fmt.Sprintf("input: 1\nlayers: [{type: formula, params: %s, code: '%s'}]\nloss: mse", test.params, test.code)
@@ -104,7 +104,8 @@ func TestAFloat64RunStoresFloat64AndTakesASigmaForEach(t *testing.T) {
 	var widest [2]float64
 	task := function64(t, 2, func(x []float64) float64 {
 		widest = [2]float64{max(widest[0], math.Abs(x[0]-1e9)), max(widest[1], math.Abs(x[1]))}
-		return math.Pow(x[0]-1e9-0.125, 2) + x[1]*x[1]*1e16
+		miss := x[0] - 1e9 - 0.125
+		return miss*miss + x[1]*x[1]*1e16
 	})
 	summary, f := searchedWith(t, task, Request{Vector: Vector{Starts64: [][]float64{{1e9, 0}}, Sigmas: []float64{1, 1e-8}}, Limits: Limits{Evals: 150}})
 	best, _, err := array.ReadFloat64(f.Result())

@@ -131,11 +131,9 @@ func (r *Request) newStrategy(t *Task) (_ *search.Strategy, err error) {
 		c.Lower, c.Upper, c.Scale = nil, nil, nil
 		return search.New64(v, c)
 	}
-	start, scale := r.firstStart(), []float32(nil)
+	start, scale := r.firstStart(), slices.Repeat([]float32{1}, t.Dim())
 	if t.Func == nil {
 		start, scale = advice.Place(t, start, c)
-	} else {
-		scale = slices.Repeat([]float32{1}, t.Dim())
 	}
 	if c.Scale == nil {
 		c.Scale = fitScale(r, t, scale, start, c.Sigma)
