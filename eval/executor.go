@@ -17,6 +17,7 @@ type executor struct {
 	source  source
 	budget  *budget // from which a job may take memory, to gain speed
 	workers []worker
+	columns int // numbers for each member
 
 	// The call in progress.
 	population Population
@@ -57,7 +58,7 @@ func (s *storedSamples) gather(_ context.Context, list []int) (*samples, error) 
 }
 
 func newExecutor(t *team, problem *Problem, from source, left *budget) *executor {
-	e := &executor{team: t, problem: problem, source: from, budget: left, workers: make([]worker, t.size)}
+	e := &executor{team: t, problem: problem, source: from, budget: left, workers: make([]worker, t.size), columns: problem.program.Columns()}
 	e.byOutput.team = t
 	for i := range e.workers {
 		e.workers[i] = worker{Workspace: problem.NewWorkspace(), buffer: make([]float32, problem.graph.Params)}
@@ -89,12 +90,12 @@ func (e *executor) begin(ctx context.Context, population Population, batch Batch
 	return err
 }
 
-// evaluate stores each member's loss, by the first job that suits the call.
+// evaluate stores each member's loss, and after it any metrics that the program computes, by the first job that suits the call.
 func (e *executor) evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
 	if err := e.begin(ctx, population, batch); err != nil {
 		return err
 	}
-	members, n := len(losses), e.samples.inputs.Len()
+	members, n := population.Len(), e.samples.inputs.Len()
 	cost := min(e.problem.program.Cost(n)+spanned(e.problem.varying)/8, math.MaxInt/(1+members)) // of a member
 	workers := e.workersFor(cost * members)
 	switch {
@@ -102,7 +103,7 @@ func (e *executor) evaluate(ctx context.Context, population Population, batch Ba
 		return e.byPair.run(ctx, losses, batch)
 	case e.bySample.suits(members, n, cost, workers):
 		return e.bySample.run(ctx, losses, workers)
-	case e.byMirror.suits(n, workers):
+	case e.columns == 1 && e.byMirror.suits(n, workers):
 		return e.byMirror.run(ctx, losses, workers)
 	}
 	return e.byMember.run(ctx, losses, cost, workers)

@@ -64,10 +64,10 @@ type Objective64 func(ctx context.Context, params []float64, trial Trial) (float
 // Func64 is [Func] for a function of float64. Its vectors have all those digits if the search or
 // the sampler was given its start in float64.
 func Func64(dim, workers int, newObjective func() (Objective64, error)) (Evaluator, error) {
-	return newFunction(dim, 0, workers, func() (memberLoss, error) {
+	return newFunction(dim, 0, workers, nil, func() (memberLoss, error) {
 		objective, err := newObjective()
 		params := make([]float64, dim)
-		return func(ctx context.Context, p Population, trial Trial) (float64, error) {
+		return func(ctx context.Context, p Population, trial Trial, _ []float64) (float64, error) {
 			Member64(p, trial.Member, params)
 			return objective(ctx, params, trial)
 		}, err

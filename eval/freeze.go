@@ -22,7 +22,7 @@ type Freezer interface {
 
 // Freeze implements [Freezer]. The layers that only frozen parameters reach are computed once for all samples if their
 // outputs fit in what the workspaces leave of the memory budget, or 2 GiB if there is none, and else once for each
-// batch. The evaluator is a [Cacher], a [Prober] and an [Itemizer] too.
+// batch. The evaluator is a [Cacher], a [Prober], an [Itemizer] and a [Measurer] too.
 func (p *Pool) Freeze(ctx context.Context, params []float32, frozen []bool) (Evaluator, error) {
 	check.Length("params", len(params), p.Dim())
 	check.Length("frozen", len(frozen), p.Dim())
@@ -68,6 +68,7 @@ func (p *Pool) freeze(ctx context.Context, params []float32, frozen []bool) (Eva
 	}
 	rest := newPool(p.team, back, left)
 	rest.executor.preload(params)
+	rest.measurer = p.measurer
 	return p.lend(rest, p.budget.spare), nil
 }
 

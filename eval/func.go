@@ -40,20 +40,20 @@ func Func(dim, workers int, newObjective func() (Objective, error)) (Evaluator, 
 // BatchFunc is [Func] for a function of so many samples. A search can then draw
 // minibatches, which an objective gets from [Trial.Samples], and can pass to [Workspace.BatchOutputs].
 func BatchFunc(dim, samples, workers int, newObjective func() (Objective, error)) (Evaluator, error) {
-	return newFunction(dim, samples, workers, func() (memberLoss, error) {
+	return newFunction(dim, samples, workers, nil, func() (memberLoss, error) {
 		objective, err := newObjective()
 		params := memory.Aligned[float32](dim)
-		return func(ctx context.Context, p Population, trial Trial) (float64, error) {
+		return func(ctx context.Context, p Population, trial Trial, _ []float64) (float64, error) {
 			p.Member(trial.Member, params)
 			return objective(ctx, params, trial)
 		}, err
 	})
 }
 
-// A memberLoss is a worker's objective with its buffer. It gives the loss of the trial's member.
-type memberLoss func(context.Context, Population, Trial) (float64, error)
+// A memberLoss is a worker's objective with its buffer. It gives the loss of the trial's member, and stores its metrics.
+type memberLoss func(ctx context.Context, p Population, trial Trial, metrics []float64) (float64, error)
 
-func newFunction(dim, samples, workers int, newObjective func() (memberLoss, error)) (Evaluator, error) {
+func newFunction(dim, samples, workers int, metrics []string, newObjective func() (memberLoss, error)) (Evaluator, error) {
 	if dim < 0 {
 		return nil, fmt.Errorf("a vector cannot have %d parameters", dim)
 	}
@@ -67,7 +67,7 @@ func newFunction(dim, samples, workers int, newObjective func() (memberLoss, err
 	if err != nil {
 		return nil, err
 	}
-	f := &function{dim: dim, samples: samples, objectives: make([]memberLoss, size)}
+	f := &function{dim: dim, samples: samples, metrics: metrics, objectives: make([]memberLoss, size), unwanted: make([]float64, size*len(metrics))}
 	for i := range size {
 		if f.objectives[i], err = newObjective(); err != nil {
 			return nil, err
@@ -82,6 +82,8 @@ type function struct {
 	dim, samples int
 	crew         *crew.Crew
 	objectives   []memberLoss
+	metrics      []string
+	unwanted     []float64 // by worker: room for the metrics, where only losses are asked for
 
 	// The objectives' context is kept from call to call, since making one allocates.
 	parent, ctx context.Context
@@ -90,11 +92,14 @@ type function struct {
 	// The call in progress.
 	population Population
 	batch      Batch
-	losses     []float64
+	values     []float64
+	columns    int
 }
 
 func (f *function) Dim() int     { return f.dim }
 func (f *function) Samples() int { return f.samples }
+
+func (f *function) Metrics() []string { return f.metrics }
 
 func (f *function) Close() error {
 	err := f.crew.Close()
@@ -103,8 +108,17 @@ func (f *function) Close() error {
 }
 
 func (f *function) Evaluate(ctx context.Context, population Population, batch Batch, losses []float64) error {
-	check.Length("a member", population.Dim(), f.dim)
 	check.Length("losses", len(losses), population.Len())
+	return f.run(ctx, population, batch, losses, 1)
+}
+
+func (f *function) Measure(ctx context.Context, population Population, batch Batch, values []float64) error {
+	check.Length("values", len(values), population.Len()*(1+len(f.metrics)))
+	return f.run(ctx, population, batch, values, 1+len(f.metrics))
+}
+
+func (f *function) run(ctx context.Context, population Population, batch Batch, values []float64, columns int) error {
+	check.Length("a member", population.Dim(), f.dim)
 	if err := check.Batch(batch.Samples, f.samples); err != nil {
 		return err
 	}
@@ -118,13 +132,18 @@ func (f *function) Evaluate(ctx context.Context, population Population, batch Ba
 		f.parent = ctx
 		f.ctx, f.cancel = context.WithCancel(ctx)
 	}
-	f.population, f.batch, f.losses = population, batch, losses
-	return f.crew.Run(ctx, f, len(losses), len(f.objectives))
+	f.population, f.batch, f.values, f.columns = population, batch, values, columns
+	return f.crew.Run(ctx, f, population.Len(), len(f.objectives))
 }
 
 func (f *function) Do(worker, i int) (err error) {
 	trial := Trial{Member: i, Seed: f.batch.Seed, Samples: f.batch.Samples}
-	if f.losses[i], err = f.objectives[worker](f.ctx, f.population, trial); err != nil {
+	row := f.values[i*f.columns:][:f.columns:f.columns]
+	metrics := row[1:]
+	if n := len(f.metrics); len(metrics) < n {
+		metrics = f.unwanted[worker*n:][:n:n]
+	}
+	if row[0], err = f.objectives[worker](f.ctx, f.population, trial, metrics); err != nil {
 		return fmt.Errorf("member %d: %w", i, err)
 	}
 	return f.parent.Err() // An objective may have cut its work short.

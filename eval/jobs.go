@@ -15,12 +15,13 @@ type memberJob struct {
 
 func (j *memberJob) run(ctx context.Context, losses []float64, cost, workers int) error {
 	j.losses, j.perItem = losses, 1+worthAnItem/cost
-	return j.runJob(ctx, j, ceilDiv(len(losses), j.perItem), workers)
+	return j.runJob(ctx, j, ceilDiv(j.population.Len(), j.perItem), workers)
 }
 
 func (j *memberJob) Do(worker, item int) error {
-	for i := item * j.perItem; i < min(len(j.losses), (item+1)*j.perItem); i++ {
-		j.losses[i] = j.workers[worker].loss(j.member(worker, i), j.samples, j.failed)
+	for i := item * j.perItem; i < min(len(j.losses)/j.columns, (item+1)*j.perItem); i++ {
+		params := j.member(worker, i)
+		j.workers[worker].evaluate(j.losses[i*j.columns:][:j.columns], j.problem.penalty(params), params, j.samples, j.failed)
 	}
 	return nil
 }
@@ -29,7 +30,7 @@ func (j *memberJob) Do(worker, item int) error {
 // window of samples are kept, and added in order once all are known.
 type sampleJob struct {
 	*executor
-	perSample []float64 // by member, then sample
+	perSample []float64 // by member, then column, then sample
 	sums      []cpu.Sum
 	penalties []float64
 
@@ -40,8 +41,8 @@ type sampleJob struct {
 func newSampleJob(e *executor) sampleJob {
 	j := sampleJob{executor: e}
 	if e.size > 1 {
-		j.perSample = make([]float64, max(1<<16, j.maxMembers()*e.problem.program.Tile()))
-		j.sums, j.penalties = make([]cpu.Sum, j.maxMembers()), make([]float64, j.maxMembers())
+		j.perSample = make([]float64, max(1<<16, j.maxMembers()*e.columns*e.problem.program.Tile()))
+		j.sums, j.penalties = make([]cpu.Sum, j.maxMembers()*e.columns), make([]float64, j.maxMembers())
 	}
 	return j
 }
@@ -56,14 +57,14 @@ func (j *sampleJob) suits(members, samples, cost, workers int) bool {
 }
 
 func (j *sampleJob) run(ctx context.Context, losses []float64, workers int) error {
-	n, tile := j.samples.inputs.Len(), j.problem.program.Tile()
+	n, tile, members := j.samples.inputs.Len(), j.problem.program.Tile(), j.population.Len()
 	window := len(j.perSample) / len(losses) / tile * tile
 	clear(j.sums)
 	for j.first = 0; j.first < n; j.first += window {
 		j.size = min(window, n-j.first)
-		j.part = partSize(j.problem.program, j.size, ceilDiv(itemsPerWorker*workers, len(losses)))
+		j.part = partSize(j.problem.program, j.size, ceilDiv(itemsPerWorker*workers, members))
 		j.parts = ceilDiv(j.size, j.part)
-		if err := j.runJob(ctx, j, len(losses)*j.parts, workers); err != nil {
+		if err := j.runJob(ctx, j, members*j.parts, workers); err != nil {
 			return err
 		}
 		for i := range losses {
@@ -71,7 +72,7 @@ func (j *sampleJob) run(ctx context.Context, losses []float64, workers int) erro
 		}
 	}
 	for i := range losses {
-		losses[i] = j.problem.loss.Total(j.sums[i].Total(), n, j.penalties[i])
+		losses[i] = j.problem.loss.ColumnTotal(i%j.columns, j.sums[i].Total(), n, j.penalties[i/j.columns])
 	}
 	return nil
 }
@@ -82,8 +83,8 @@ func (j *sampleJob) Do(worker, item int) error {
 	if j.first+start == 0 {
 		j.penalties[i] = j.problem.penalty(params)
 	}
-	dst := j.perSample[i*j.size:][start:min(j.size, start+j.part)]
-	j.workers[worker].sampleSums(dst, params, j.samples, j.first+start, j.failed)
+	dst := j.perSample[i*j.columns*j.size+start:]
+	j.workers[worker].sampleSums(dst, j.size, params, j.samples, j.first+start, min(j.part, j.size-start), j.failed)
 	return nil
 }
 
@@ -102,7 +103,7 @@ func (j *itemJob) run(ctx context.Context, dst []float64) error {
 func (j *itemJob) Do(worker, i int) error {
 	n, params := j.samples.inputs.Len(), j.member(worker, i)
 	dst := j.dst[i*n:][:n]
-	j.workers[worker].sampleSums(dst, params, j.samples, 0, j.failed)
+	j.workers[worker].sampleSums(dst, 0, params, j.samples, 0, n, j.failed)
 	scale, penalty := j.problem.loss.Total(1, 1, 0), j.problem.penalty(params)
 	if scale == 1 && penalty == 0 {
 		return nil

@@ -63,7 +63,7 @@ func (j *mirrorJob) Do(worker, item int) error {
 				penalty = j.problem.penalty(params)
 			}
 			w.arena.NewVector()
-			j.losses[i] = w.penalized(penalty, params, j.samples, j.failed)
+			w.evaluate(j.losses[i:i+1], penalty, params, j.samples, j.failed)
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/cpu"
@@ -39,9 +38,10 @@ type pairing struct {
 }
 
 type pairWorker struct {
-	arena   *cpu.Arena
-	vectors []float32
-	table   cpu.Table
+	arena     *cpu.Arena
+	vectors   []float32
+	penalties []float64
+	table     cpu.Table
 }
 
 type arrangement struct {
@@ -111,7 +111,7 @@ func (j *pairJob) reserve() bool {
 	j.program.Compile()
 	j.member, j.sample = slices.Grow(j.member, tile), slices.Grow(j.sample, tile)
 	for range j.size {
-		w := pairWorker{arena: j.program.NewArena(), vectors: make([]float32, floats)}
+		w := pairWorker{arena: j.program.NewArena(), vectors: make([]float32, floats), penalties: make([]float64, tile)}
 		j.pairing.workers = append(j.pairing.workers, w)
 	}
 	return true
@@ -132,23 +132,25 @@ func (j *pairJob) run(ctx context.Context, losses []float64, batch Batch) error 
 		return err
 	}
 	j.losses, j.seed = losses, batch.Seed
-	return j.runJob(ctx, j, ceilDiv(len(losses), j.perTile), j.busy)
+	return j.runJob(ctx, j, ceilDiv(j.population.Len(), j.perTile), j.busy)
 }
 
 func (j *pairJob) Do(worker, item int) error {
 	w, dim, n := &j.pairing.workers[worker], j.problem.graph.Params, j.samples.inputs.Len()
-	losses := j.losses[item*j.perTile : min(len(j.losses), (item+1)*j.perTile)]
-	filled := w.vectors[:len(losses)*dim]
-	for i := range losses {
-		j.executor.workers[worker].fill(filled[i*dim:][:dim:dim], j.population, item*j.perTile+i, j.whole)
+	first := item * j.perTile
+	penalties := w.penalties[:min(j.perTile, len(j.losses)/j.columns-first)]
+	filled := w.vectors[:len(penalties)*dim]
+	for i := range penalties {
+		j.executor.workers[worker].fill(filled[i*dim:][:dim:dim], j.population, first+i, j.whole)
 	}
-	j.problem.penalties(losses, filled)
-	vectors := j.program.FloatTable(filled, len(losses))
-	w.table.Select(&vectors, j.member[:len(losses)*j.period])
-	sums := w.arena.Paired(&w.table, &j.repeated.inputs, &j.repeated.labels, j.period, cpu.Luck{Seed: j.seed, Stop: j.failed})
-	for i, penalty := range losses {
-		if !math.IsNaN(penalty) {
-			losses[i] = j.problem.loss.Total(cpu.SumOf(sums[i*j.period:][:n]), n, penalty)
+	j.problem.penalties(penalties, filled)
+	vectors := j.program.FloatTable(filled, len(penalties))
+	w.table.Select(&vectors, j.member[:len(penalties)*j.period])
+	w.arena.Paired(&w.table, &j.repeated.inputs, &j.repeated.labels, j.period, cpu.Luck{Seed: j.seed, Stop: j.failed})
+	for column := range j.columns {
+		sums := w.arena.Column(column)
+		for i, penalty := range penalties {
+			j.losses[(first+i)*j.columns+column] = j.problem.loss.ColumnTotal(column, cpu.SumOf(sums[i*j.period:][:n]), n, penalty)
 		}
 	}
 	return nil

@@ -20,6 +20,7 @@ type Pool struct {
 	// Only a goroutine that has reserved the crew may use these.
 	budget     budget
 	executor   *executor
+	measurer   *executor // gives the metrics too
 	factorizer factorizer
 	caching
 }
@@ -31,19 +32,21 @@ func NewPool(problem *Problem, workers int) (*Pool, error) { return NewPoolWithi
 // and vectors, and for caches; zero means none. To fit it takes fewer workers, or
 // at last smaller tiles. Neither changes a loss. The data is not counted.
 func NewPoolWithin(problem *Problem, workers int, memory int64) (*Pool, error) {
-	program, size, err := sizePool(problem.program, workers, memory)
+	programs := problem.programs()
+	size, err := sizePool(programs, workers, memory)
 	if err != nil {
 		return nil, err
-	}
-	if program != problem.program {
-		problem = new(*problem)
-		problem.program = program
 	}
 	left := budget{spare: defaultSpareBytes}
 	if memory != 0 {
 		left = budget{spare: memory - size.Bytes(), coversWorkers: true}
 	}
-	return newPool(newTeam(size.Workers), problem, left), nil
+	p := newPool(newTeam(size.Workers), problem.withProgram(programs[0]), left)
+	p.measurer = p.executor
+	if m := problem.measuring; m != nil {
+		p.measurer = newExecutor(p.team, m.withProgram(programs[1]), &storedSamples{all: &m.all}, &p.budget)
+	}
+	return p, nil
 }
 
 func newPool(t *team, problem *Problem, left budget) *Pool {

@@ -30,6 +30,10 @@ type Problem struct {
 	program *cpu.Program
 	loss    plan.Loss // zero without labels
 	all     samples
+
+	// If the model has metrics, measuring is the same problem with a program that computes them too.
+	metrics   []string
+	measuring *Problem
 }
 
 // samples is inputs with their labels.
@@ -85,7 +89,35 @@ func newProblem(model *flat.Model, data *dataset.Set, set *kernel.Set) (_ *Probl
 	}
 	p.all.inputs = p.program.NewTable(data.Inputs())
 	p.all.inputs.Tile()
-	return p, nil
+	return p, p.compileMetrics()
+}
+
+func (p *Problem) compileMetrics() (err error) {
+	if !p.HasLoss() || p.model.Metrics() == "" {
+		return nil
+	}
+	p.metrics = p.model.MetricNames()
+	m := *p
+	m.graph = graph.WithMetrics(p.model).ForLabels(p.data.Labels().Width())
+	steps := plan.Of(m.graph)
+	m.program, err = cpu.Compile(steps, p.set)
+	m.loss, p.measuring = steps.Loss, &m
+	return err
+}
+
+// programs lists those for which a pool's worker has a workspace.
+func (p *Problem) programs() []*cpu.Program {
+	if p.measuring == nil {
+		return []*cpu.Program{p.program}
+	}
+	return []*cpu.Program{p.program, p.measuring.program}
+}
+
+// withProgram returns the problem with another compilation of its plan.
+func (p *Problem) withProgram(program *cpu.Program) *Problem {
+	changed := *p
+	changed.program = program
+	return &changed
 }
 
 // HasLoss reports whether the problem has labels or a simulator.

@@ -15,7 +15,7 @@ import (
 type PoolSize struct {
 	Workers        int
 	WorkspaceBytes int64 // of one [Workspace]; a [Network] takes no more
-	WorkerBytes    int64 // a workspace and a vector
+	WorkerBytes    int64 // a workspace and a vector, and as much again if the model has metrics
 }
 
 // Bytes returns the memory of all workers.
@@ -31,28 +31,38 @@ func SizePool(model *flat.Model, workers int, memory int64) (PoolSize, error) {
 	if model.ReadsData() && graph.Of(model).Episode == nil {
 		return PoolSize{}, option.Errorf("the simulator reads data, whose shape is not known; expected {Data}")
 	}
-	program, err := cpu.Measure(plan.WithLoss(model, 0), set)
-	if err != nil {
-		return PoolSize{}, err
+	plans := []*plan.Plan{plan.WithLoss(model, 0)}
+	if g := graph.WithMetrics(model); g.Metrics != nil {
+		plans = append(plans, plan.Of(g.ForLabels(0)))
 	}
-	_, size, err := sizePool(program, workers, memory)
-	return size, err
+	programs := make([]*cpu.Program, len(plans))
+	for i, p := range plans {
+		if programs[i], err = cpu.Measure(p, set); err != nil {
+			return PoolSize{}, err
+		}
+	}
+	return sizePool(programs, workers, memory)
 }
 
-// sizePool also returns the program, compiled again if that lets one worker fit.
-func sizePool(program *cpu.Program, workers int, memory int64) (_ *cpu.Program, size PoolSize, err error) {
-	if workers, err = crew.Size(workers); err == nil && memory != 0 {
-		program, err = program.Within(memory)
+// sizePool takes the programs that each worker runs. It compiles them again, in place, if that lets one worker fit.
+func sizePool(programs []*cpu.Program, workers int, memory int64) (size PoolSize, err error) {
+	if size.Workers, err = crew.Size(workers); err != nil {
+		return PoolSize{}, err
 	}
-	if err != nil {
-		return nil, size, err
+	for i := range programs {
+		if memory != 0 {
+			if programs[i], err = programs[i].Within(memory / int64(len(programs))); err != nil {
+				return PoolSize{}, err
+			}
+		}
+		size.WorkerBytes += programs[i].WorkerBytes()
 	}
-	size = PoolSize{workers, int64(program.ArenaBytes()), program.WorkerBytes()}
+	size.WorkspaceBytes = int64(programs[0].ArenaBytes())
 	if memory != 0 {
-		size.Workers = int(max(0, min(int64(workers), memory/size.WorkerBytes)))
+		size.Workers = int(max(0, min(int64(size.Workers), memory/size.WorkerBytes)))
 	}
 	if size.Workers == 0 {
 		err = option.Errorf("{Memory} is %s bytes, but one worker needs %s", spelling.Count(max(0, memory)), spelling.Count(size.WorkerBytes))
 	}
-	return program, size, err
+	return size, err
 }

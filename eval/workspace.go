@@ -17,12 +17,13 @@ type Workspace struct {
 	dim     int
 	batch   samples
 	seed    uint64
+	sums    []cpu.Sum // by column
 	door    check.Door
 }
 
 // NewWorkspace reserves a workspace.
 func (p *Problem) NewWorkspace() *Workspace {
-	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.graph.Params}
+	return &Workspace{problem: p, arena: p.program.NewArena(), dim: p.graph.Params, sums: make([]cpu.Sum, p.program.Columns())}
 }
 
 // SetSeed sets the seed of a simulator's random draws, as [Batch.Seed] does. It is zero at first.
@@ -37,7 +38,9 @@ func (w *Workspace) BatchLoss(params []float32, batch []int) float64 {
 	w.checkLoss(params, batch)
 	w.door.Enter("Workspace")
 	defer w.door.Leave()
-	return w.loss(params, w.batch.choose(&w.problem.all, batch), never)
+	var loss [1]float64
+	w.evaluate(loss[:], w.problem.penalty(params), params, w.batch.choose(&w.problem.all, batch), never)
+	return loss[0]
 }
 
 // SampleLosses stores each sample's own loss in dst, without scale or penalties.
@@ -48,7 +51,7 @@ func (w *Workspace) SampleLosses(dst []float64, params []float32) {
 	w.door.Enter("Workspace")
 	defer w.door.Leave()
 	w.begin(params, &w.problem.all, never)
-	w.sampleSums(dst, params, &w.problem.all, 0, never)
+	w.sampleSums(dst, 0, params, &w.problem.all, 0, len(dst), never)
 	terms := float64(w.problem.loss.Terms)
 	if w.problem.set.HasNaN(params) {
 		terms = math.NaN()
@@ -100,26 +103,25 @@ func (p *Problem) checkOutputs() error {
 // never is the stop function of work that cannot be cancelled.
 func never() bool { return false }
 
-func (w *Workspace) loss(params []float32, s *samples, stop func() bool) float64 {
-	return w.penalized(w.problem.penalty(params), params, s, stop)
-}
-
-// penalized is loss for a caller that knows the penalty.
-func (w *Workspace) penalized(penalty float64, params []float32, s *samples, stop func() bool) float64 {
+// evaluate stores a vector's row: its loss, and any metrics that the program computes.
+func (w *Workspace) evaluate(row []float64, penalty float64, params []float32, s *samples, stop func() bool) {
 	p, n := w.problem, s.inputs.Len()
-	if math.IsNaN(penalty) {
-		return penalty
+	clear(w.sums)
+	if !math.IsNaN(penalty) {
+		if w.begin(params, s, stop); p.loss.OfAverages {
+			row[0] = p.loss.Total(w.arena.CommonLoss(), 1, penalty)
+			return
+		}
+		for first := 0; first < n && !stop(); {
+			first += len(w.tile(params, s, first, n, stop))
+			for column := range row {
+				w.sums[column].Add(w.arena.Column(column))
+			}
+		}
 	}
-	if w.begin(params, s, stop); p.loss.OfAverages {
-		return p.loss.Total(w.arena.CommonLoss(), 1, penalty)
+	for column := range row {
+		row[column] = p.loss.ColumnTotal(column, w.sums[column].Total(), n, penalty)
 	}
-	var sum cpu.Sum
-	for first := 0; first < n && !stop(); {
-		losses := w.tile(params, s, first, n, stop)
-		first += len(losses)
-		sum.Add(losses)
-	}
-	return p.loss.Total(sum.Total(), n, penalty)
 }
 
 // tile returns the summed terms of each sample of the tile that starts at first.
@@ -144,11 +146,14 @@ func (w *Workspace) begin(params []float32, s *samples, stop func() bool) {
 	w.arena.Settle(n)
 }
 
-// sampleSums fills dst with the summed terms of each sample from first on.
-func (w *Workspace) sampleSums(dst []float64, params []float32, s *samples, first int, stop func() bool) {
-	for end := first + len(dst); first < end && !stop(); {
-		n := copy(dst, w.tile(params, s, first, end, stop))
-		first, dst = first+n, dst[n:]
+// sampleSums stores the summed terms of so many samples from first on. Those of each further column lie a stride on in dst.
+func (w *Workspace) sampleSums(dst []float64, stride int, params []float32, s *samples, first, count int, stop func() bool) {
+	for done := 0; done < count && !stop(); {
+		n := len(w.tile(params, s, first+done, first+count, stop))
+		for column := range w.sums {
+			copy(dst[column*stride+done:], w.arena.Column(column))
+		}
+		done += n
 	}
 }
 

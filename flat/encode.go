@@ -22,6 +22,9 @@ func (m *Model) MarshalText() ([]byte, error) {
 	if s, ok := m.Simulator(); ok {
 		put(file, "simulator", s.encode())
 	}
+	if m.metrics != "" {
+		put(file, metricsKey, codeValue{&m.metrics}.encode())
+	}
 	if m.logPrior != "" {
 		put(file, "log_prior", codeValue{&m.logPrior}.encode())
 	}

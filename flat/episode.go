@@ -28,7 +28,9 @@ type episodeBuilder struct {
 	memories []graph.Carry // of the layers
 }
 
-func (s *simulation) episode() (*graph.Episode, error) {
+// addEpisode gives the graph of a model with a simulator its episode and its metrics.
+func (m *Model) addEpisode(g *graph.Graph) (err error) {
+	s := m.simulation
 	b := &episodeBuilder{simulation: s, Episode: graph.Episode{Steps: s.Steps}, names: values{}}
 	for i, t := range s.own.Tensors {
 		b.names[s.Params[i].Name] = b.Parameter(t.Shape, t.Offset)
@@ -37,20 +39,22 @@ func (s *simulation) episode() (*graph.Episode, error) {
 		b.names["data"] = b.Input(s.data)
 	}
 	if err := b.start(); err != nil {
-		return nil, err
+		return err
 	}
 	now := b.State(nil, b.Number(0))
 	clock := graph.Carry{Now: now, Next: b.Next(now, b.Add(now, b.Number(1)))}
 	b.names["t"] = now
 	if err := b.act(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := b.step(); err != nil {
-		return nil, err
+		return err
 	}
 	b.States = append(append(b.States, b.memories...), clock)
 	b.Noisy = b.draws.Sites > 0
-	return new(b.Episode), nil
+	g.Metrics, err = b.metrics(m)
+	g.Episode = new(b.Episode)
+	return err
 }
 
 // run builds a part.

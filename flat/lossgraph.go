@@ -54,6 +54,9 @@ func (m *Model) lossGraph() (g graph.Graph, err error) {
 	default:
 		g.Loss = b.Total(b.MoveAxis(l.compare(b, out, y), 0, last), out.Size())
 	}
+	if err == nil && m.metrics != "" {
+		err = m.addLossMetrics(&g, b)
+	}
 	return g, err
 }
 
@@ -104,12 +107,16 @@ func (m *Model) setLoss(loss Loss) (err error) {
 	return err
 }
 
-func (m *Model) lossFormula(b *graph.Builder, out, y *graph.Node) (*graph.Node, error) {
+func (m *Model) lossScope(b *graph.Builder, out, y *graph.Node) values {
 	scope := values{"out": out, "y": y, inputName: m.sample}
 	for i, t := range m.ownOfLoss.Tensors {
 		scope[m.loss.Params[i].Name] = b.Parameter(t.Shape, t.Offset)
 	}
-	result, err := formula.Build(b, m.loss.Code, formula.Options{Scope: scope, Averages: true})
+	return scope
+}
+
+func (m *Model) lossFormula(b *graph.Builder, out, y *graph.Node) (*graph.Node, error) {
+	result, err := formula.Build(b, m.loss.Code, formula.Options{Scope: m.lossScope(b, out, y), Averages: true})
 	if err != nil {
 		return nil, fmt.Errorf("the loss: %w", err)
 	}

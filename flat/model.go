@@ -26,6 +26,7 @@ type Model struct {
 	simulation *simulation // or nil
 	sources    map[string]string
 	logPrior   string
+	metrics    string
 }
 
 type holder = graph.Holder

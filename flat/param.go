@@ -26,6 +26,9 @@ type Param struct {
 	// Searches and samplers keep within these. Each is nil, one number for all entries, or one for each. They may be infinite.
 	Lower, Upper []float64
 
+	// Integer makes a search give it whole numbers only.
+	Integer bool
+
 	// Prior is each entry's distribution for a sampler, such as "normal(0, 5)"; docs/mcmc.md lists those. It is
 	// cut off at the bounds, and its own limits become bounds too.
 	Prior string
@@ -74,7 +77,7 @@ func (p Param) resolve() (Param, error) {
 	}
 	if p.Init == 0 && p.Value == 0 && p.Values == nil && (p.bounded() || p.Prior != "" && len(p.Shape) < 2) {
 		for i := range p.distinct() {
-			p.Values = append(p.Values, valueAt(medians, i, inside(p.bounds(i))))
+			p.Values = append(p.Values, p.nearest(i, valueAt(medians, i, inside(p.bounds(i)))))
 		}
 	}
 	if len(p.Values) == 1 && p.Value == 0 {
@@ -113,6 +116,15 @@ func (p *Param) applyPrior() (medians []float64, err error) {
 	return medians, nil
 }
 
+// nearest returns x, or for an integer the whole number within entry i's bounds that is nearest to it.
+func (p Param) nearest(i int, x float64) float64 {
+	if !p.Integer {
+		return x
+	}
+	lower, upper := p.bounds(i)
+	return min(math.Floor(upper), max(math.Ceil(lower), math.Round(x)))
+}
+
 // inside returns a start that lies between the bounds.
 func inside(lower, upper float64) float64 {
 	switch {
@@ -132,6 +144,10 @@ func (p Param) checkEntries() error {
 		switch start := valueAt(p.Values, i, p.Value); {
 		case !(lower <= upper) || lower > math.MaxFloat32 || upper < -math.MaxFloat32:
 			return fmt.Errorf("the parameter %s has the bounds %v and %v, with no float32 between them", p.Name, lower, upper)
+		case p.Integer && math.Ceil(lower) > upper:
+			return fmt.Errorf("the parameter %s has the bounds %v and %v, with no whole number between them", p.Name, lower, upper)
+		case p.Integer && start != math.Round(start):
+			return fmt.Errorf("the parameter %s is an integer, but starts at %v; expected a whole number", p.Name, start)
 		case !(math.Abs(start) <= math.MaxFloat32):
 			return fmt.Errorf("the parameter %s starts at %v; expected a number in the range of float32", p.Name, start)
 		case p.Init == Constant && (start < lower || start > upper):
@@ -168,6 +184,9 @@ func (p Param) initialize(t Tensor, params []float32, s sampler) {
 		lower, upper := floats.Within(p.bounds(i))
 		values[i] = min(upper, max(lower, values[i]))
 	}
+	for i := 0; p.Integer && i < len(values); i++ {
+		values[i] = float32(p.nearest(i, float64(values[i])))
+	}
 }
 
 // Params returns the tensors of the model's formulas, simulator and loss, by their offsets in the vector.
@@ -194,4 +213,17 @@ func (m *Model) Bounds() (lower, upper []float64) {
 		}
 	}
 	return lower, upper
+}
+
+// Integers says of each parameter whether it takes whole numbers only. It is nil if none does.
+func (m *Model) Integers() (integer []bool) {
+	for offset, p := range m.Params() {
+		if p.Integer && integer == nil {
+			integer = make([]bool, m.length)
+		}
+		for i := 0; p.Integer && i < p.Shape.Size(); i++ {
+			integer[offset+i] = true
+		}
+	}
+	return integer
 }

@@ -50,7 +50,7 @@ func decodeParam(name string, n *yaml.Node) (p Param, err error) {
 	if prior := settings.get("prior"); prior != nil && strings.Count(target(prior).Value, "(") > strings.Count(target(prior).Value, ")") {
 		return p, mismatch("prior", prior, `quotes around it, as in prior: "normal(0, 5)", since YAML ends it at the comma`)
 	}
-	if err := settings.allow("parameter key", "shape", "init", "lower", "upper", "prior"); err != nil {
+	if err := settings.allow("parameter key", "shape", "init", "lower", "upper", "integer", "prior"); err != nil {
 		return p, err
 	}
 	if shape := settings.get("shape"); shape != nil {
@@ -60,6 +60,11 @@ func decodeParam(name string, n *yaml.Node) (p Param, err error) {
 	}
 	if prior := settings.get("prior"); prior != nil {
 		if err := (textValue{&p.Prior}).decode("prior", prior); err != nil {
+			return p, err
+		}
+	}
+	if integer := settings.get("integer"); integer != nil {
+		if err := (switchValue{&p.Integer}).decode("integer", integer); err != nil {
 			return p, err
 		}
 	}
@@ -155,7 +160,7 @@ func (v paramsValue) encode() *yaml.Node {
 
 func (p Param) encode() *yaml.Node {
 	shape := encodeList(p.Shape, encodeInt)
-	if p.Init == p.defaultInit() && p.Value == 0 && p.Values == nil && !p.bounded() && p.Prior == "" {
+	if p.Init == p.defaultInit() && p.Value == 0 && p.Values == nil && !p.bounded() && !p.Integer && p.Prior == "" {
 		return shape
 	}
 	settings := &yaml.Node{Kind: yaml.MappingNode}
@@ -170,6 +175,7 @@ func (p Param) encode() *yaml.Node {
 	}
 	put(settings, "lower", encodeEntries(p.Lower, p.Shape))
 	put(settings, "upper", encodeEntries(p.Upper, p.Shape))
+	put(settings, "integer", switchValue{&p.Integer}.encode())
 	if p.Prior != "" {
 		put(settings, "prior", textValue{&p.Prior}.encode())
 	}

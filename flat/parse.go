@@ -89,12 +89,15 @@ func decodeFile(root *yaml.Node, sample func() (Shape, error)) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := file.allow("key", "input", "layers", "loss", "simulator", "log_prior", "sources"); err != nil {
+	if err := file.allow("key", "input", "layers", "loss", "simulator", metricsKey, "log_prior", "sources"); err != nil {
 		return nil, err
 	}
 	model, slip, err := AsWritten(decodeParts(root, file, sample))
+	if code := file.get(metricsKey); err == nil && code != nil {
+		model, err = decodeTopLevelCode(metricsKey, code, model.WithMetrics)
+	}
 	if code := file.get("log_prior"); err == nil && code != nil {
-		model, err = decodeLogPrior(model, code)
+		model, err = decodeTopLevelCode("log_prior", code, model.WithLogPrior)
 	}
 	if e, ok := errors.AsType[*SlipError](slip); ok && err == nil {
 		return nil, &SlipError{model, e.cause}
@@ -102,21 +105,21 @@ func decodeFile(root *yaml.Node, sample func() (Shape, error)) (*Model, error) {
 	return model, err
 }
 
-func decodeLogPrior(model *Model, n *yaml.Node) (*Model, error) {
+func decodeTopLevelCode(key string, n *yaml.Node, with func(code string) (*Model, error)) (*Model, error) {
 	var code string
-	if err := (codeValue{&code}).decode("log_prior", n); err != nil {
+	if err := (codeValue{&code}).decode(key, n); err != nil {
 		return nil, err
 	}
-	model, err := model.WithLogPrior(code)
+	model, err := with(code)
 	if e, ok := errors.AsType[*formula.Error](err); ok {
-		return nil, &lineError{codeLine(n, e.Line), fmt.Errorf("log_prior: %w", e)}
+		return nil, &lineError{codeLine(n, e.Line), fmt.Errorf("%s: %w", key, e)}
 	} else if err != nil {
 		return nil, &lineError{n.Line, err}
 	}
 	return model, nil
 }
 
-// decodeParts reads all of a file but its log_prior.
+// decodeParts reads all of a file but its metrics and its log_prior.
 func decodeParts(root *yaml.Node, file mapping, sample func() (Shape, error)) (*Model, error) {
 	input, layers, loss := file.get("input"), file.get("layers"), file.get("loss")
 	simulator := file.get("simulator")

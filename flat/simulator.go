@@ -51,7 +51,8 @@ func (m *Model) WithSimulator(s Simulator) (*Model, error) {
 func (m *Model) withSimulator(s Simulator, locate func(error) error) (_ *Model, err error) {
 	sim := &simulation{Simulator: s, outlines: map[string]formula.Outline{}, locate: locate}
 	if len(m.nodes) > 0 {
-		sim.policy = m
+		sim.policy = new(*m)
+		sim.policy.metrics = ""
 	}
 	changed := *m
 	changed.simulation, changed.tensors = sim, maps.Clone(m.tensors)
@@ -186,11 +187,13 @@ func (m *Model) WithGaps() (*Model, error) {
 	return m.bind(m.simulation.data, true)
 }
 
-func (m *Model) bind(data Shape, gaps bool) (_ *Model, err error) {
+func (m *Model) bind(data Shape, gaps bool) (*Model, error) {
 	changed, g := *m, graph.Of(m)
 	changed.simulation = new(*m.simulation)
 	changed.simulation.data, changed.simulation.gaps = data, gaps
-	if g.Episode, err = changed.simulation.episode(); err != nil {
+	if err := changed.addEpisode(&g); errors.As(err, new(metricsFault)) {
+		return nil, err
+	} else if err != nil {
 		return nil, m.simulation.locate(err)
 	}
 	changed.holder = graph.Hold(g)

@@ -89,7 +89,7 @@ func joinedLines(n *yaml.Node, file []string) error {
 
 // joinedLine returns the number of such a line in the value of a key, or zero.
 func joinedLine(key string, code *yaml.Node, file []string) int {
-	if !slices.Contains([]string{"code", "start", "observe", "step", "logprior"}, key) || code.Style&yaml.LiteralStyle != 0 {
+	if !slices.Contains([]string{"code", "start", "observe", "step", metricsKey, "logprior"}, key) || code.Style&yaml.LiteralStyle != 0 {
 		return 0
 	}
 	// The value's first line ends the line of the file on which it starts, or else comes after that.
@@ -108,7 +108,7 @@ func joinedLine(key string, code *yaml.Node, file []string) int {
 		rest = strings.TrimLeft(rest, " \t\n")
 		ends := next >= len(file) || rest == "" || !strings.HasPrefix(rest, line)
 		if ends || !folded {
-			if i := formula.Joined(lines, key != "start" && key != "step"); i >= 0 {
+			if i := formula.Joined(lines, key != "start" && key != "step" && key != metricsKey); i >= 0 {
 				return 1 + next - len(lines) + i
 			}
 			lines = nil

@@ -23,6 +23,7 @@ type demand struct {
 	params         int
 	reserved       int // bytes that are set aside, as for tables
 	parts          int
+	columns        int    // the loss, and the metrics
 	scratch        int    // words of one member
 	values, shared int    // floats of one sample: for each member, and for all
 	rows           [2]int // bytes of one sample's inputs and labels
@@ -62,7 +63,7 @@ func (d demand) layOut(c capacity, base uint64) arena {
 	}
 	a.gaussian, a.seeds = take(4*4*d.params), take(8*c.members)
 	a.members, a.norms = take(4*d.params*c.members), take(8*2*d.parts*c.members)
-	a.partials, a.totals = take(8*cuda.Threads*c.members), take(8*3*c.members)
+	a.partials, a.totals = take(8*cuda.Threads*c.members*d.columns), take(8*3*c.members*d.columns)
 	a.scratch = take(4 * d.scratch * c.members)
 	a.index, a.shared, a.values = take(8*samples), take(4*d.shared*samples), take(4*d.values*cuda.Lanes*c.cells)
 	return a

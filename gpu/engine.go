@@ -44,7 +44,7 @@ type scheme struct{ tables []float32 }
 // newStage adds the program's table to the scheme. Until it is laid out, the stage's own is an offset.
 func (s *scheme) newStage(p *plan.Plan, program *cuda.Program, like demand) *stage {
 	made := &stage{scheme: s, plan: p, program: program, table: uint64(4 * len(s.tables)), demand: demand{
-		params: program.Params, parts: program.Parts, scratch: program.Scratch, values: program.OwnSize, shared: program.SharedSize,
+		params: program.Params, parts: program.Parts, columns: p.Columns(), scratch: program.Scratch, values: program.OwnSize, shared: program.SharedSize,
 		samples: like.samples, rows: like.rows,
 	}}
 	s.tables = append(s.tables, program.Table...)
@@ -95,6 +95,23 @@ func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) 
 		e.upload(e.rows[1], e.data[1])
 	}
 	return e, e.finish()
+}
+
+// furtherStage writes the kernels of another plan for the same data.
+func (e *engine) furtherStage(problem *eval.Problem, p *plan.Plan) *stage {
+	return new(scheme).newStage(p, cuda.New(p, problem.Data().Inputs(), problem.Data().Labels()), e.main.demand)
+}
+
+func (e *engine) leastCapacity() capacity {
+	return capacity{members: 1, tiles: 1, cells: 1, resident: e.main.most.resident}
+}
+
+// holds reports whether a further stage fits the arena.
+func (e *engine) holds(s *stage) bool { return s.demand.size(e.leastCapacity()) <= e.bytes }
+
+// admit compiles such a stage, and lays it out.
+func (e *engine) admit(s *stage) error {
+	return s.settle(e.driver, s.demand.fill(e.leastCapacity(), e.bytes, ceilDiv(s.demand.samples, cuda.Lanes)), e.base)
 }
 
 // use makes a stage the one at work.

@@ -32,15 +32,17 @@ type Evaluator struct {
 	name    string
 	bytes   int
 
-	main     *stage
-	queue    queue
-	stopped  chan struct{}
-	closeErr error
+	main      *stage
+	measuring *stage // gives the metrics too
+	queue     queue
+	stopped   chan struct{}
+	closeErr  error
 }
 
 var _ interface {
 	eval.Freezer
 	eval.Itemizer
+	eval.Measurer
 	eval.Prober
 } = (*Evaluator)(nil)
 
@@ -71,6 +73,9 @@ func (e *Evaluator) serve(options Options, started chan<- error) {
 	}
 	defer func() { e.closeErr = card.close() }()
 	engine, err := newEngine(card, e.problem, int(options.Memory))
+	if err == nil {
+		e.measuring, err = engine.measuringStage(e.problem)
+	}
 	if err != nil {
 		started <- err
 		return

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/nograd-go/nograd/eval"
-	"github.com/nograd-go/nograd/gpu/internal/cuda"
 	"github.com/nograd-go/nograd/internal/check"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/engine/rewrite"
@@ -37,12 +36,11 @@ func (e *engine) freeze(problem *eval.Problem, mask []bool) (*stage, error) {
 	if p.Episode != nil {
 		return e.main, nil
 	}
-	s := new(scheme).newStage(p, cuda.New(p, problem.Data().Inputs(), problem.Data().Labels()), e.main.demand)
-	least := capacity{members: 1, tiles: 1, cells: 1, resident: e.main.most.resident}
-	if s.sharedSteps() == e.main.sharedSteps() || s.demand.size(least) > e.bytes {
+	s := e.furtherStage(problem, p)
+	if s.sharedSteps() == e.main.sharedSteps() || !e.holds(s) {
 		return e.main, nil
 	}
-	return s, s.settle(e.driver, s.demand.fill(least, e.bytes, ceilDiv(s.demand.samples, cuda.Lanes)), e.base)
+	return s, e.admit(s)
 }
 
 // sharedSteps counts the steps that run once for all members.

@@ -148,15 +148,26 @@ func (e *engine) step(c slab, i int) {
 	}
 }
 
+// addLosses adds the slab's losses to the members' totals, and likewise its metrics.
 func (e *engine) addLosses(c slab) {
-	losses, tiles := e.value(c, e.plan.Loss.Value)
-	e.launch(e.program.Reduce, 1, c.members, cuda.Args{
-		Out: e.totals, In: losses, Other: e.norms, Table: e.partials, Tiles: tiles, Samples: uint64(c.samples), First: uint64(c.first),
-	})
+	for column := range e.plan.Columns() {
+		values, tiles := e.value(c, e.plan.Column(column))
+		before := uint64(8 * column * e.most.members)
+		e.launch(e.program.Reduce, 1, c.members, cuda.Args{
+			Out: e.totals + 3*before, In: values, Other: e.norms, Table: e.partials + cuda.Threads*before,
+			Tiles: tiles, Samples: uint64(c.samples), First: uint64(c.first),
+		})
+	}
 }
 
 func (e *engine) fetchLosses(members, samples int) {
-	totals := memory.As[struct{ sum, l1, l2 float64 }](e.download(e.totals, 8*3*members))
+	for column := range e.plan.Columns() {
+		e.fetchColumn(column, members, samples)
+	}
+}
+
+func (e *engine) fetchColumn(column, members, samples int) {
+	totals := memory.As[struct{ sum, l1, l2 float64 }](e.download(e.totals+uint64(8*3*column*e.most.members), 8*3*members))
 	for _, r := range e.requests {
 		if r.err != nil || e.err != nil {
 			continue
@@ -164,7 +175,7 @@ func (e *engine) fetchLosses(members, samples int) {
 		for i, t := range totals[:r.taken] {
 			penalty := e.plan.Loss.PenaltyOf(t.l1, t.l2)
 			if r.items == nil {
-				r.losses[r.done+i] = e.plan.Loss.Total(t.sum, samples, penalty)
+				r.losses[(r.done+i)*e.plan.Columns()+column] = e.plan.Loss.ColumnTotal(column, t.sum, samples, penalty)
 				continue
 			}
 			for k, sum := range r.items[(r.done+i)*samples:][:samples] {

@@ -145,8 +145,22 @@ func (e *Evaluator) Stalled() error {
 
 // Evaluate implements [eval.Evaluator].
 func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, batch eval.Batch, losses []float64) error {
-	check.Length("a member", population.Dim(), e.Dim())
 	check.Length("losses", len(losses), population.Len())
+	return e.evaluate(ctx, population, batch, losses, false)
+}
+
+// Metrics implements [eval.Measurer].
+func (e *Evaluator) Metrics() []string { return e.problem.Metrics() }
+
+// Measure implements [eval.Measurer].
+func (e *Evaluator) Measure(ctx context.Context, population eval.Population, batch eval.Batch, values []float64) error {
+	check.Length("values", len(values), population.Len()*(1+len(e.Metrics())))
+	return e.evaluate(ctx, population, batch, values, true)
+}
+
+func (e *Evaluator) evaluate(ctx context.Context, population eval.Population, batch eval.Batch, values []float64, metrics bool) error {
+	check.Length("a member", population.Dim(), e.Dim())
+	members := population.Len()
 	if err := check.Batch(batch.Samples, e.Samples()); err != nil {
 		return err
 	}
@@ -155,10 +169,10 @@ func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, ba
 	if e.closed {
 		return eval.ErrClosed
 	}
-	if err := ctx.Err(); err != nil || len(losses) == 0 {
+	if err := ctx.Err(); err != nil || members == 0 {
 		return err
 	}
-	t := task{Seed: batch.Seed, Batch: len(batch.Samples)}
+	t := task{Seed: batch.Seed, Batch: len(batch.Samples), Metrics: metrics}
 	g, _ := population.(*eval.Gaussian)
 	l, _ := population.(*eval.LowRank)
 	if l != nil {
@@ -170,7 +184,7 @@ func (e *Evaluator) Evaluate(ctx context.Context, population eval.Population, ba
 	if l != nil {
 		t.Gaussian.Rank, t.Gaussian.Matrices = l.Rank, l.Matrices
 	}
-	c := e.newCall(t, packShared(batch.Samples, g), len(losses), memory.Bytes(losses))
+	c := e.newCall(t, packShared(batch.Samples, g), members, memory.Bytes(values))
 	c.population = population
 	return c.complete(ctx)
 }

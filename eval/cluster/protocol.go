@@ -94,6 +94,7 @@ type task struct {
 	Seed     uint64   `json:"seed"`
 	Batch    int      `json:"batch"`            // samples, or zero for all
 	Shared   *object  `json:"shared,omitempty"` // the batch as int64, then the Gaussian's vectors
+	Metrics  bool     `json:"metrics,omitzero"` // the result has those after each loss
 	Gaussian *normal  `json:"gaussian,omitempty"`
 	Rows     *object  `json:"rows,omitempty"`
 	Probe    *probing `json:"probe,omitempty"` // which makes the task a part of an estimate, and First its number

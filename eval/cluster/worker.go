@@ -293,9 +293,15 @@ func (w *worker) evaluate(ctx context.Context, t task, rows []byte) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	losses := make([]float64, t.Count)
-	if err := evaluator.Evaluate(ctx, population, batch, losses); err != nil {
+	columns, evaluate := 1, evaluator.Evaluate
+	if m, ok := evaluator.Evaluator.(eval.Measurer); ok && t.Metrics {
+		columns, evaluate = 1+len(m.Metrics()), m.Measure
+	} else if t.Metrics {
+		return nil, errors.New("this worker's evaluator gives no metrics")
+	}
+	values := make([]float64, t.Count*columns)
+	if err := evaluate(ctx, population, batch, values); err != nil {
 		return nil, err
 	}
-	return binary.Append(nil, binary.LittleEndian, losses)
+	return binary.Append(nil, binary.LittleEndian, values)
 }

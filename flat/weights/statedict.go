@@ -143,6 +143,9 @@ func withNorms(model *flat.Model, norms map[string]flat.BatchNorm) (*flat.Model,
 		changed, err = changed.WithLoss(model.Loss())
 	}
 	if err == nil {
+		changed, err = changed.WithMetrics(model.Metrics())
+	}
+	if err == nil {
 		changed, err = changed.WithLogPrior(model.LogPrior())
 	}
 	if err != nil {

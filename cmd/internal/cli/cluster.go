@@ -102,10 +102,8 @@ func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, com
 	err := cluster.Serve(ctx, link, cluster.WorkerOptions{
 		Known: own, CacheDir: cacheFolder(),
 		NewEvaluator: func(p *eval.Problem) (eval.Evaluator, error) {
-			if prober, ok := r.local.(eval.Prober); ok && p == own {
-				return lentProber{prober}, nil
-			} else if p == own {
-				return lent{r.local}, nil
+			if local, ok := r.local.(capable); ok && p == own {
+				return lent{local}, nil
 			}
 			return newBackEnd(con, compute, p)
 		},
@@ -117,14 +115,16 @@ func (r *remote) serve(ctx context.Context, con *console, link cluster.Link, com
 	}
 }
 
+// capable is all that a cluster's tasks may ask of a pool or a card.
+type capable interface {
+	eval.Prober
+	eval.Measurer
+}
+
 // lent is an evaluator that its owner closes.
-type lent struct{ eval.Evaluator }
+type lent struct{ capable }
 
 func (lent) Close() error { return nil }
-
-type lentProber struct{ eval.Prober }
-
-func (lentProber) Close() error { return nil }
 
 // announceWaits says why the run makes no progress, whenever the reason changes.
 func (r *remote) announceWaits(ctx context.Context, con *console) {

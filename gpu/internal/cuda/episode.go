@@ -12,10 +12,10 @@ import (
 // so many operations. A member's numbers lie in shared memory if they are at most so many.
 const maxRegisters, maxUnrolledWork, maxShared = 160, 20_000, 8192
 
-// lossSize is the floats of a sample's loss, which is a double.
-const lossSize = 2
+// columnSize is the floats of a sample's loss, or of one of its metrics. Each is a double.
+const columnSize = 2
 
-// episodes returns the kernel, which stores each episode's loss as the first value. A row of data has that width.
+// episodes returns the kernel, which stores each episode's loss and metrics as the first values. A row of data has that width.
 func (g *Program) episodes(width int) Kernel {
 	p, e := g.newThreadPrinter(), g.plan.Episode
 	p.declareValues()
@@ -30,7 +30,12 @@ func (g *Program) episodes(width int) Kernel {
 		p.line("if (v%d[0] == 0) break;", e.Alive)
 	}
 	p.line("}\n  ((double *)a.out)[blockIdx.y * a.tiles * LANES + episode.index] = total;")
-	g.Values[e.Loss].Offset = 0
+	for i, v := range g.plan.Metrics {
+		p.line("((double *)a.out)[(%d * gridDim.y + blockIdx.y) * a.tiles * LANES + episode.index] = v%d[0];", 1+i, v)
+	}
+	for column := range g.plan.Columns() {
+		g.Values[g.plan.Column(column)].Offset = column * columnSize
+	}
 
 	start := fmt.Sprintf("  const Episode episode(a, %d);\n  if (episode.index >= a.samples) return;\n", width)
 	return p.finish("episodes", start)
@@ -42,9 +47,10 @@ func (p *threadPrinter) declareValues() {
 		sizes = append(sizes, v.Size())
 	}
 	offsets, size := p.plan.Place(sizes, p.plan.LastReaders())
-	p.Values, p.OwnSize = make([]Value, len(values)), lossSize
+	results := columnSize * p.plan.Columns()
+	p.Values, p.OwnSize = make([]Value, len(values)), results
 	if size > maxRegisters || p.codeWork() > maxUnrolledWork || slices.ContainsFunc(p.plan.Steps, indexes) {
-		p.OwnSize = lossSize + size
+		p.OwnSize = results + size
 	} else {
 		p.stride = 1
 		p.unroll = "#pragma unroll\n  "
@@ -53,7 +59,7 @@ func (p *threadPrinter) declareValues() {
 		if p.stride == 1 {
 			fmt.Fprintf(&p.head, "  [[maybe_unused]] float v%d[%d];\n", i, v.Size())
 		} else {
-			fmt.Fprintf(&p.head, "  float *const v%d = a.ownValue(%d, episode.index / LANES, %d) + %d * LANES;\n", i, lossSize, size, offsets[i])
+			fmt.Fprintf(&p.head, "  float *const v%d = a.ownValue(%d, episode.index / LANES, %d) + %d * LANES;\n", i, results, size, offsets[i])
 		}
 	}
 }

@@ -18,6 +18,21 @@ func (a *Arena) losses() []float64 {
 	return memory.As[float64](a.value(&a.values[a.plan.Loss.Value]))
 }
 
+// Column returns the tile's losses again, or from column 1 on a metric of each sample. The columns must be taken in
+// order, since each lasts only until the next.
+func (a *Arena) Column(column int) []float64 {
+	values := a.value(&a.values[a.plan.Column(column)])
+	if a.plan.Episode == nil {
+		return memory.As[float64](values)[:a.samples]
+	}
+	totals := a.totals[:a.samples]
+	if column > 0 {
+		clear(totals)
+		addWidened(totals, values)
+	}
+	return totals
+}
+
 // Observe adds the tile to the averages, which start afresh with [Arena.NewVector].
 func (a *Arena) Observe(labels *Table) {
 	a.labels, a.observing = labels, true

@@ -26,16 +26,16 @@ func MeasurePaired(p *plan.Plan, set *kernel.Set, span int) (*Program, error) {
 // Compile makes a program that has only been measured ready to run.
 func (g *Program) Compile() { g.compile() }
 
-// Paired returns the summed terms of each lane's loss. The tables fill at most a tile: period
+// Paired runs a tile, whose results [Arena.Column] gives for each lane. The tables fill at most a tile: period
 // lanes for one member, then as many for the next. Members has that member's vector for each lane.
-func (a *Arena) Paired(members, inputs, labels *Table, period int, luck Luck) []float64 {
+func (a *Arena) Paired(members, inputs, labels *Table, period int, luck Luck) {
 	a.members, a.period, a.alike = members, period, a.set.Lanes%period == 0
 	if a.begin(nil, inputs, 0, members.Len()); a.plan.Episode != nil {
-		return a.run(luck, nil)
+		a.run(luck, nil)
+		return
 	}
 	a.labels = labels
 	a.steps(0, len(a.ops))
-	return a.losses()[:a.samples]
 }
 
 // contractEach compiles a Contract for one member's vectors, and runs it for each member in turn.

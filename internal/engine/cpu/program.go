@@ -237,6 +237,9 @@ func (g *Program) Lanes() int { return g.set.Lanes }
 // Tile returns the number of samples in a full tile.
 func (g *Program) Tile() int { return g.vectors * g.set.Lanes }
 
+// Columns is [plan.Plan.Columns].
+func (g *Program) Columns() int { return g.plan.Columns() }
+
 // OutputSize returns the number of outputs for one sample.
 func (g *Program) OutputSize() int { return len(g.output) }
 

@@ -31,11 +31,15 @@ func (b *Builder) Draw(within Loops, normal bool, shape []int, site Index, varie
 	return b.indexed(within, Node{Op: Draw, Normal: normal, Shape: shape, Start: []Index{site}, Varies: varies | Sample})
 }
 
-// Carries returns the loss, whether the episode is alive, and then the states.
-func (e *Episode) Carries() []*Carry {
+// Carries returns those of a graph's episode: the loss, whether the episode is alive, the states, and the metrics.
+func (g Graph) Carries() []*Carry {
+	e := g.Episode
 	all := []*Carry{&e.Loss, &e.Alive}
 	for i := range e.States {
 		all = append(all, &e.States[i])
+	}
+	for i := range g.Metrics {
+		all = append(all, &g.Metrics[i].Last)
 	}
 	return all
 }

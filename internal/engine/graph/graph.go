@@ -3,7 +3,11 @@
 // package plan decides how it runs.
 package graph
 
-import "github.com/nograd-go/nograd/internal/engine/scalar"
+import (
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/engine/scalar"
+)
 
 // Graph is a model and its loss.
 type Graph struct {
@@ -17,24 +21,44 @@ type Graph struct {
 
 	Episode *Episode // of a simulator, which has no Loss, and perhaps no Output
 
+	// Metrics are computed beside the loss. Only [WithMetrics] gives a model's, so that nothing else pays for them.
+	Metrics []Metric
+
 	// Ports make the graph a part of a larger computation, with no Output or Loss. They are the nodes that it is
 	// given, and those that it computes, in any order. Each varies with the sample, and is no View.
 	Ports []*Node
 }
 
-// ForLabels returns the graph with only the loss that [Graph.LossFor] picks.
+// A Metric is one number for each sample.
+type Metric struct {
+	Name             string
+	Total, SoftTotal *Node // as the graph's Loss and SoftLoss
+	Last             Carry // in place of those, in an episode: a state, whose last value counts
+}
+
+// ForLabels returns the graph with only the loss that [Graph.LossFor] picks, and the metrics that go with it.
 func (g Graph) ForLabels(labels int) Graph {
+	g.Metrics = slices.Clone(g.Metrics)
+	for i := range g.Metrics {
+		m := &g.Metrics[i]
+		if g.takesSoft(labels) {
+			m.Total = m.SoftTotal
+		}
+		m.SoftTotal = nil
+	}
 	g.Loss, g.SoftLoss = g.LossFor(labels), nil
 	return g
 }
 
 // LossFor returns the loss for labels of that many values each. Zero stands for the usual kind.
 func (g Graph) LossFor(labels int) *Node {
-	if g.SoftLoss != nil && labels == g.Output.Size() {
+	if g.takesSoft(labels) {
 		return g.SoftLoss
 	}
 	return g.Loss
 }
+
+func (g Graph) takesSoft(labels int) bool { return g.SoftLoss != nil && labels == g.Output.Size() }
 
 // Holder lets a public type embed its graph and export nothing of it.
 type Holder struct{ held *Graph }
@@ -47,8 +71,15 @@ func (h Holder) graph() *Graph { return h.held }
 // Hold returns a Holder of g.
 func Hold(g Graph) Holder { return Holder{&g} }
 
-// Of returns the graph that s holds.
-func Of(s Source) Graph { return *s.graph() }
+// Of returns the graph that s holds, without its metrics.
+func Of(s Source) Graph {
+	g := WithMetrics(s)
+	g.Metrics = nil
+	return g
+}
+
+// WithMetrics returns all of the graph that s holds.
+func WithMetrics(s Source) Graph { return *s.graph() }
 
 // Varies is the set of things that a value depends on.
 type Varies uint8

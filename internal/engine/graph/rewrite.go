@@ -20,11 +20,14 @@ func Needed(roots ...*Node) []*Node {
 // roots returns the nodes that a plan of the graph computes, among which some may be nil.
 // A simulator's Output is not one: its episode has a copy of those layers, numbered apart.
 func (g Graph) roots() []*Node {
-	if g.Episode == nil {
-		return append([]*Node{g.Output, g.Loss, g.SoftLoss}, g.Ports...)
-	}
 	var roots []*Node
-	for _, c := range g.Episode.Carries() {
+	if g.Episode == nil {
+		for _, m := range g.Metrics {
+			roots = append(roots, m.Total, m.SoftTotal)
+		}
+		return slices.Concat([]*Node{g.Output, g.Loss, g.SoftLoss}, g.Ports, roots)
+	}
+	for _, c := range g.Carries() {
 		roots = append(roots, c.Now, c.Next)
 	}
 	return roots
@@ -96,12 +99,15 @@ func (b *Builder) again(n Node, args []*Node) *Node {
 // The graph has no output. Pair reports false for one with averages, or with another operation that needs weights in common.
 func Pair(g Graph, grouped bool) (paired Graph, ok bool) {
 	var b Builder
-	paired = Graph{Params: g.Params, Scale: g.Scale, L1: g.L1, L2: g.L2, Loss: g.Loss}
+	paired = Graph{Params: g.Params, Scale: g.Scale, L1: g.L1, L2: g.L2, Loss: g.Loss, Metrics: slices.Clone(g.Metrics)}
 	places := []**Node{&paired.Loss}
+	for i := range paired.Metrics {
+		places = append(places, &paired.Metrics[i].Total)
+	}
 	if g.Episode != nil {
 		paired.Episode = new(*g.Episode)
 		paired.Episode.States = slices.Clone(g.Episode.States)
-		for _, c := range paired.Episode.Carries() {
+		for _, c := range paired.Carries() {
 			places = append(places, &c.Now, &c.Next)
 		}
 	}

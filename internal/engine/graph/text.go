@@ -37,6 +37,9 @@ func (g Graph) String() string {
 			fmt.Fprintf(&b, "%s%s\n", label, text)
 		}
 	}
+	for _, m := range g.Metrics {
+		result("metric "+m.Name, m.Total, m.SoftTotal, m.Last.Now, m.Last.Next)
+	}
 	if e := g.Episode; e != nil {
 		fmt.Fprintf(&b, "episode of %d steps\n", e.Steps)
 		result("loss", e.Loss.Now, e.Loss.Next)

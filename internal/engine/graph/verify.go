@@ -40,6 +40,11 @@ func (g Graph) verifyResults() error {
 			return fmt.Errorf("the loss is a %v, and not a total", n.Op)
 		}
 	}
+	for _, m := range g.Metrics {
+		if m.Total == nil || m.Total.Op != Total {
+			return fmt.Errorf("the metric %q is no total", m.Name)
+		}
+	}
 	if g.Ports != nil && (g.Output != nil || g.Loss != nil) {
 		return errors.New("a graph with ports has an output or a loss")
 	}
@@ -52,7 +57,7 @@ func (g Graph) verifyEpisode(nodes []*Node) error {
 		return errors.New("an episode needs a step and a running loss, and its graph no other loss")
 	}
 	carried := map[*Node]bool{}
-	for _, c := range e.Carries() {
+	for _, c := range g.Carries() {
 		if c.Now == nil || c.Now.Op != State && c.Next == nil {
 			continue
 		}

@@ -128,6 +128,7 @@ func (p *Plan) references() []*int {
 		}
 	}
 	list(p.Ports)
+	list(p.Metrics)
 	if e := p.Episode; e != nil {
 		all = append(all, &e.Loss, &e.Alive)
 		list(e.States)

@@ -19,8 +19,9 @@ func Rollout(model graph.Source) *Plan {
 }
 
 // episodeRoots returns the nodes that must be in memory after each step.
-func (s *scheduler) episodeRoots(e *graph.Episode, all bool) (roots []*graph.Node) {
-	for _, c := range e.Carries() {
+func (s *scheduler) episodeRoots(g graph.Graph, all bool) (roots []*graph.Node) {
+	e := g.Episode
+	for _, c := range g.Carries() {
 		if c.Next != nil {
 			s.nexts[c.Now] = c.Next
 		}
@@ -28,13 +29,17 @@ func (s *scheduler) episodeRoots(e *graph.Episode, all bool) (roots []*graph.Nod
 			roots = append(roots, c.Now)
 		}
 	}
+	for _, m := range g.Metrics {
+		roots = append(roots, m.Last.Now)
+	}
 	return roots
 }
 
 // finishEpisode follows lower.
-func (s *scheduler) finishEpisode(e *graph.Episode, all bool) {
+func (s *scheduler) finishEpisode(g graph.Graph, all bool) {
+	e := g.Episode
 	var nexts []*graph.Node
-	for _, c := range e.Carries() {
+	for _, c := range g.Carries() {
 		nexts = append(nexts, c.Next)
 	}
 	s.Episode = &Episode{Scan: Scan{Steps: e.Steps, Body: s.Forward, Carried: s.carried(nexts)}, Loss: s.value(e.Loss.Now), Alive: None}
@@ -43,6 +48,9 @@ func (s *scheduler) finishEpisode(e *graph.Episode, all bool) {
 	}
 	for i := 0; all && i < len(e.States); i++ {
 		s.Episode.States = append(s.Episode.States, s.value(e.States[i].Now))
+	}
+	for _, m := range g.Metrics {
+		s.Metrics = append(s.Metrics, s.value(m.Last.Now))
 	}
 	s.Loss = Loss{Scale: 1, Terms: 1, Value: s.Episode.Loss}
 }

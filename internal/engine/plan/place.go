@@ -2,7 +2,7 @@ package plan
 
 import "slices"
 
-// LastReaders returns, for each value, the last step that reads it. The output and the loss are read after every step.
+// LastReaders returns, for each value, the last step that reads it. The output, the loss and the metrics are read after every step.
 func (p *Plan) LastReaders() []int {
 	last := make([]int, len(p.Values))
 	for i, s := range p.Steps {
@@ -13,7 +13,7 @@ func (p *Plan) LastReaders() []int {
 	if p.Output != None {
 		last[p.Output] = len(p.Steps)
 	}
-	for _, v := range p.Ports {
+	for _, v := range slices.Concat(p.Ports, p.Metrics) {
 		last[v] = len(p.Steps)
 	}
 	if p.Loss.Terms > 0 {

@@ -19,6 +19,9 @@ type Plan struct {
 	Output int // the value
 	Loss   Loss
 
+	// Metrics are the values of the graph's. Each is a float64 like the loss's, but in an episode a float32.
+	Metrics []int
+
 	// Ports are the values of the graph's ports. They keep their room throughout.
 	Ports []int
 

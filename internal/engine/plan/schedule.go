@@ -127,12 +127,14 @@ func schedule(g graph.Graph, o options) *Plan {
 		ahead:  map[stage][]*job{},
 		nexts:  map[*graph.Node]*graph.Node{},
 	}
-	total := g.Loss
-	roots := append([]*graph.Node{g.Output, total}, g.Ports...)
+	roots := append([]*graph.Node{g.Output, g.Loss}, g.Ports...)
+	for _, m := range g.Metrics {
+		roots = append(roots, m.Total)
+	}
 	roots = slices.DeleteFunc(roots, func(n *graph.Node) bool { return n == nil })
 	if g.Episode != nil {
 		s.output = nil
-		roots = s.episodeRoots(g.Episode, o.allStates)
+		roots = s.episodeRoots(g, o.allStates)
 	}
 	nodes := s.collect(roots)
 	for _, root := range roots {
@@ -145,14 +147,13 @@ func schedule(g graph.Graph, o options) *Plan {
 	}
 	s.lower(nodes)
 	if g.Episode != nil {
-		s.finishEpisode(g.Episode, o.allStates)
+		s.finishEpisode(g, o.allStates)
 	}
 	for _, n := range g.Ports {
 		s.Ports = append(s.Ports, s.value(n))
 	}
-	if total != nil {
-		s.Loss = Loss{Scale: g.Scale, L1: g.L1, L2: g.L2, Terms: total.Terms, Value: int(s.nodes[total].space)}
-		s.Loss.Averages, s.Loss.OfAverages = total.Varies&graph.Batch != 0, !total.Args[0].PerSample()
+	if g.Loss != nil {
+		s.finishLoss(g)
 	}
 	s.elideCopies()
 	s.link()

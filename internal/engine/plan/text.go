@@ -79,6 +79,9 @@ func (p *Plan) writeResults(b *strings.Builder) {
 	if p.Loss.Terms > 0 {
 		fmt.Fprintln(b, "loss", Space(p.Loss.Value))
 	}
+	if len(p.Metrics) > 0 {
+		fmt.Fprintf(b, "metrics%s\n", valueNames(p.Metrics))
+	}
 	if len(p.Ports) > 0 {
 		fmt.Fprintf(b, "ports%s\n", valueNames(p.Ports))
 	}

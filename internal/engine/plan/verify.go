@@ -298,7 +298,7 @@ func (v *verifier) results() error {
 
 // resultValues returns those that a back end reads after the last step.
 func (p *Plan) resultValues() []int {
-	values := slices.Clone(p.Ports)
+	values := slices.Concat(p.Ports, p.Metrics)
 	if p.Output != None {
 		values = append(values, p.Output)
 	}

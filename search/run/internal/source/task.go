@@ -47,7 +47,11 @@ func NewTask(model Model, train, test *dataset.Set) (t *Task, err error) {
 	if axis > 0 {
 		errorRate = flat.Loss{Classes: true, Code: "abs(sign(argmax(out, -1) - argmax(y, -1)))"}
 	}
-	t.TestError, err = eval.NewProblem(model.Model, t.Test.Data(), errorRate)
+	plain, err := model.WithMetrics("") // They may read what only the model's own loss has.
+	if err != nil {
+		return t, err
+	}
+	t.TestError, err = eval.NewProblem(plain, t.Test.Data(), errorRate)
 	return t, model.blame(err)
 }
 
