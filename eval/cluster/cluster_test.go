@@ -46,6 +46,7 @@ func TestSearchesAndSamplersHaveTheBitsOfAPool(t *testing.T) {
 	serve(t, link, WorkerOptions{})
 	serve(t, link, WorkerOptions{})
 	compareWithPool(t, linear(t, 9, 2, 12), link)
+	compareWithPool(t, linear(t, 1, 1, 12), link)
 	policy := cases.Must(flat.Load("../../examples/simulators/pendulum.yaml"))(t)
 	compareWithPool(t, cases.Must(eval.NewProblem(policy, cases.Must(dataset.Episodes(6))(t), flat.Loss{}))(t), link)
 }
@@ -63,8 +64,17 @@ func compareWithPool(t *testing.T, problem *eval.Problem, link Link) {
 		}
 	}
 	for _, algorithm := range mcmc.Algorithms().Names() {
+		c := mcmc.Config{Algorithm: algorithm, Warmup: 5, PriorStd: 1, Seed: 3}
+		switch {
+		case algorithm == "hmc":
+			c.Leaps = 2
+		case algorithm == "smc" && len(start) > 2: // Its warm-up would take thousands of calls.
+			continue
+		case algorithm == "smc":
+			c.Warmup = 0
+		}
 		sampled := func(e eval.Evaluator) (losses []float64) {
-			sampler := cases.Must(mcmc.New([][]float32{start}, mcmc.Config{Algorithm: algorithm, Warmup: 5, PriorStd: 1, Seed: 3}))(t)
+			sampler := cases.Must(mcmc.New([][]float32{start}, c))(t)
 			succeed(t, mcmc.Run(t.Context(), e, sampler, mcmc.Options{Steps: 10, OnDraw: func(s *mcmc.Sampler) error {
 				for chain := range s.Config().Chains {
 					_, loss := s.State(chain)

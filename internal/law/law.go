@@ -22,12 +22,26 @@ type Law struct {
 	kernel     func(x float64) float64
 	constant   float64 // turns the kernel into the logarithm of the density
 	from, mass float64 // the whole distribution's probabilities below and between the bounds
+	inTail     bool    // the bounds lie where the distribution function rounds to 1; from is then the probability above them
 }
 
 type distribution interface {
 	LogProb(x float64) float64
 	CDF(x float64) float64
+	Survival(x float64) float64
 	Quantile(p float64) float64
+}
+
+// normal and logNormal have a Survival that keeps its digits in the tail, which gonum's lack.
+type (
+	normal    struct{ distuv.Normal }
+	logNormal struct{ distuv.LogNormal }
+)
+
+func (n normal) Survival(x float64) float64 { return n.CDF(2*n.Mu - x) }
+
+func (n logNormal) Survival(x float64) float64 {
+	return distuv.Normal{Mu: n.Mu, Sigma: n.Sigma}.CDF(2*n.Mu - math.Log(x))
 }
 
 // A family makes a law from its numbers. The kernel is the logarithm of its density but for a
@@ -49,11 +63,11 @@ func studentT(nu, centre, scale float64) Law {
 
 var families = map[string]family{
 	"normal": {"mean, std", 1, func(p []float64) Law {
-		return Law{Lower: -inf, Upper: inf, whole: distuv.Normal{Mu: p[0], Sigma: p[1]},
+		return Law{Lower: -inf, Upper: inf, whole: normal{distuv.Normal{Mu: p[0], Sigma: p[1]}},
 			kernel: func(x float64) float64 { return -square((x-p[0])/p[1]) / 2 }}
 	}},
 	"lognormal": {"mean, std", 1, func(p []float64) Law {
-		return Law{Upper: inf, whole: distuv.LogNormal{Mu: p[0], Sigma: p[1]}, kernel: func(x float64) float64 {
+		return Law{Upper: inf, whole: logNormal{distuv.LogNormal{Mu: p[0], Sigma: p[1]}}, kernel: func(x float64) float64 {
 			log := math.Log(x)
 			return -log - square((log-p[0])/p[1])/2
 		}}
@@ -132,6 +146,12 @@ func (l Law) Within(lower, upper float64) (Law, bool) {
 		return l.whole.CDF(x)
 	}
 	l.from, l.mass = below(lower), below(upper)-below(lower)
+	if l.inTail = l.from > 1-1e-6 && lower < l.Upper; l.inTail {
+		if l.from = 0; upper < l.Upper {
+			l.from = l.whole.Survival(upper)
+		}
+		l.mass = l.whole.Survival(lower) - l.from
+	}
 	l.Lower, l.Upper, l.constant = max(lower, l.Lower), min(upper, l.Upper), l.constant-math.Log(l.mass)
 	return l, l.mass > 0
 }
@@ -141,5 +161,24 @@ func (l *Law) LogDensity(x float64) float64 { return l.kernel(x) + l.constant }
 
 // Quantile takes a probability.
 func (l *Law) Quantile(p float64) float64 {
+	if l.inTail {
+		return l.withAbove(l.from + (1-p)*l.mass)
+	}
 	return min(l.Upper, max(l.Lower, l.whole.Quantile(min(1, l.from+p*l.mass))))
+}
+
+// withAbove returns the value above which the whole distribution has that probability, by bisection.
+func (l *Law) withAbove(p float64) float64 {
+	low, high := l.Lower, l.Lower
+	for step := 1e-6 * max(1e-100, math.Abs(low)); high < l.Upper && l.whole.Survival(high) > p; step *= 4 {
+		low, high = high, min(l.Upper, high+step)
+	}
+	for range 53 {
+		if middle := low + (high-low)/2; l.whole.Survival(middle) > p {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return high
 }

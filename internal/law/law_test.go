@@ -28,6 +28,17 @@ func TestALawWithinBoundsIsADensityWithItsQuantiles(t *testing.T) {
 	}
 }
 
+func TestALawKeepsItsDigitsInTheUpperTail(t *testing.T) {
+	for text, lower := range map[string]float64{"normal(1, 2)": 25, "lognormal(0, 0.1)": 3, "exponential(4)": 20, "gamma(2.5, 3)": 20} {
+		whole, _ := Parse(text)
+		l, ok := whole.Within(lower, math.Inf(1))
+		third := quad.Fixed(func(x float64) float64 { return math.Exp(l.LogDensity(x)) }, lower, l.Quantile(0.3), 200, nil, 0)
+		if !ok || math.Abs(third-0.3) > 1e-8 {
+			t.Errorf("%s has %v below its 30%% quantile", text, third)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for text, want := range map[string]string{
 		"norml(0, 1)":        `did you mean "normal"`,

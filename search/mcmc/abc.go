@@ -8,7 +8,7 @@ import (
 )
 
 // DefaultEvals is the budget of ABC, unless it is given. ABCSteps is how many steps of its chains use up the budget.
-const DefaultEvals, ABCSteps = 2_000_000, 200
+const DefaultEvals, ABCSteps = 2_000_000, 800
 
 var errEvals = option.Errorf("{Evals} is the budget of {ABC}; for other chains, give {Steps}")
 
@@ -16,7 +16,7 @@ var errEvals = option.Errorf("{Evals} is the budget of {ABC}; for other chains, 
 // Del Moral, Doucet and Jasra, "An adaptive sequential Monte Carlo method for approximate Bayesian computation" (2012).
 // The threshold falls to the particles' median, until the rest of the budget would give too few moves, or it can fall no further.
 func (s *smc) lowerThreshold() {
-	const leastAccepted = 10_000
+	const leastAccepted = 25_000
 	state, left := &s.state, s.Evals-s.tally.Evals
 	if state.Phase == settling {
 		state.Sweep = max(1, left/int64(ABCSteps*s.Chains))

@@ -19,6 +19,22 @@ func (b interval) open() interval {
 	return b
 }
 
+// resolvedPart returns that of the line on which float64 tells a value's distance from the bounds.
+func (b interval) resolvedPart() interval {
+	edge := func(bound, width float64) float64 {
+		return min(-20, math.Log(max(1e-300, 1e-12*math.Abs(bound)/width)))
+	}
+	switch hasLower, hasUpper := finite(b.lower), finite(b.upper); {
+	case hasLower && hasUpper:
+		return interval{edge(b.lower, b.upper-b.lower), -edge(b.upper, b.upper-b.lower)}
+	case hasLower:
+		return interval{edge(b.lower, 1), math.Inf(1)}
+	case hasUpper:
+		return interval{edge(b.upper, 1), math.Inf(1)}
+	}
+	return b
+}
+
 // apply returns the value at x, and the derivative there.
 func (b interval) apply(x float64) (value, slope float64) {
 	switch hasLower, hasUpper := finite(b.lower), finite(b.upper); {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/nograd-go/nograd/internal/option"
 )
 
 // A ParameterError says that a target cannot be sampled because of one parameter.
@@ -24,6 +26,14 @@ var (
 	ErrNeedsPrior = errors.New("ABC starts from the prior, so that must be proper; give it a prior, or two bounds")
 	ErrRounding   = errors.New("the loss is mostly the rounding of float32; write it so that no large terms cancel, as the densities such as poisson_lpmf do")
 )
+
+// errStart is for a chain whose first energy is not finite.
+func errStart(chain int, loss float64) error {
+	if finite(loss) {
+		return option.Errorf("chain %d starts where the prior is zero; expected a {Starts} that log_prior allows", chain)
+	}
+	return fmt.Errorf("chain %d starts where the loss is %g; expected a finite loss", chain, loss)
+}
 
 // checkDrift fails if the particles have spread far beyond where they began, along a coordinate with a flat prior.
 func (s *smc) checkDrift() error {
@@ -72,8 +82,9 @@ func (s *smc) roughness(ctx context.Context) (float64, error) {
 	const probes, share = 32, 0.02
 	for i := range probes {
 		from := i * s.size / probes
+		towards := s.neighbour(from)
 		for k, x := range s.point(from) {
-			step := share / math.Sqrt(float64(s.dim)) * (s.point((from + s.size/3) % s.size)[k] - x)
+			step := share / math.Sqrt(float64(s.dim)) * (towards[k] - x)
 			s.proposal(2 * i)[k], s.proposal(2*i + 1)[k] = x+step, x-step
 		}
 	}
@@ -86,4 +97,22 @@ func (s *smc) roughness(ctx context.Context) (float64, error) {
 	}
 	slices.Sort(differences)
 	return differences[probes/2], nil
+}
+
+// neighbour returns the nearest of some other particles, which is likely to lie in the same mode.
+func (s *smc) neighbour(of int) (nearest []float64) {
+	const candidates = 16
+	least := math.Inf(1)
+	for i := 1; i <= candidates; i++ {
+		other, squares := s.point((of+i*s.size/(candidates+1))%s.size), 0.0
+		for k, x := range s.point(of) {
+			_, width := s.mixture.width(k)
+			gap := (other[k] - x) / width
+			squares += gap * gap
+		}
+		if nearest == nil || squares > 0 && squares < least {
+			nearest, least = other, squares
+		}
+	}
+	return nearest
 }

@@ -2,7 +2,6 @@ package mcmc
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
@@ -126,7 +125,7 @@ func (s *hmc) start(ctx context.Context) error {
 		return err
 	}
 	if chain := slices.IndexFunc(s.found.energies, func(x float64) bool { return !finite(x) }); chain >= 0 {
-		return fmt.Errorf("chain %d starts where the loss is %g, or the prior is zero; expected a finite loss", chain, s.found.losses[chain])
+		return errStart(chain, s.found.losses[chain])
 	}
 	if math.IsNaN(s.energies[0]) {
 		s.forces.calibrateAt(s.point(0))

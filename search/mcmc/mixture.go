@@ -63,10 +63,24 @@ func (c *component) copyFrom(other *component) {
 	copy(c.root, other.root)
 }
 
+// vacancy returns a further component, or the lightest if there is no room for one.
+func (m *mixture) vacancy() *component {
+	if m.shared.Count < maxComponents {
+		m.shared.Count++
+		return &m.components[m.shared.Count-1]
+	}
+	lightest := &m.components[0]
+	for k := range m.components {
+		if m.components[k].weight < lightest.weight {
+			lightest = &m.components[k]
+		}
+	}
+	return lightest
+}
+
 // add appends a component with no correlations.
 func (m *mixture) add(centre, widths []float64, weight float64) {
-	c := &m.components[m.shared.Count]
-	m.shared.Count++
+	c := m.vacancy()
 	c.weight = weight
 	copy(c.centre, centre)
 	clear(c.root)
@@ -78,8 +92,7 @@ func (m *mixture) add(centre, widths []float64, weight float64) {
 
 // addLike appends a component with the shape of the first.
 func (m *mixture) addLike(centre []float64, weight float64) {
-	c := &m.components[m.shared.Count]
-	m.shared.Count++
+	c := m.vacancy()
 	c.copyFrom(&m.components[0])
 	c.weight = weight
 	copy(c.centre, centre)

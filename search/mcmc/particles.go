@@ -46,8 +46,12 @@ func newParticles(w *walkers, n, room int) particles {
 		points: make([]float64, room*w.dim), known: make([]known, room),
 		proposals: make([]float64, room*w.dim), proposed: make([]known, room), noise: make([]float32, room*(w.dim+1)),
 	}
-	p.tuning.Rho, p.tuning.Gamma, p.tuning.Fresh = 0.5, 1/math.Sqrt(float64(w.dim)+1), 0.5
+	p.resetTuning()
 	return p
+}
+
+func (p *particles) resetTuning() {
+	p.tuning.Rho, p.tuning.Gamma, p.tuning.Fresh = 0.5, 1/math.Sqrt(float64(p.dim)+1), 0.5
 }
 
 func (p *particles) fields() []any {

@@ -3,11 +3,8 @@ package mcmc
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/files/floats"
@@ -48,6 +45,8 @@ type landscape struct {
 	*walkers
 	points []float64
 	found  survey
+
+	ignoresPrior bool // but for where that is zero
 }
 
 func (l *landscape) Dim() int     { return l.dim }
@@ -68,16 +67,26 @@ func (l *landscape) Evaluate(ctx context.Context, population eval.Population, _ 
 		eval.Member64(population, i, l.points[i*l.dim:][:l.dim])
 		l.toCoordinates(l.points[i*l.dim:][:l.dim])
 	}
-	err := l.survey(ctx, &l.found, l.points)
+	err := l.look(ctx, l.points)
 	copy(energies, l.found.energies)
 	return err
 }
 
-// seek searches for the least energy from the first start.
-func (p *peak) seek(ctx context.Context, w *walkers) (err error) {
-	const fullCovariance = 100
-	t := w.embedding.target
-	v := search.Vector64{Start: w.firstPoint(0), Scale: slices.Repeat([]float64{3}, w.dim)}
+// look surveys some coordinates, and leaves their energies in found.
+func (l *landscape) look(ctx context.Context, points []float64) error {
+	err := l.survey(ctx, &l.found, points)
+	for i := 0; l.ignoresPrior && err == nil && i < len(l.found.energies); i++ {
+		if finite(l.found.energies[i]) {
+			l.found.energies[i] = l.betaNow * l.energy(l.found.losses[i])
+		}
+	}
+	return err
+}
+
+// first returns the first start, and the scale of a search from there.
+func (l *landscape) first() search.Vector64 {
+	t := l.embedding.target
+	v := search.Vector64{Start: l.firstPoint(0), Scale: slices.Repeat([]float64{3}, l.dim)}
 	for k, e := range t.entries {
 		if !e.isBounded() {
 			v.Start[k] = t.start[e.index]
@@ -87,6 +96,13 @@ func (p *peak) seek(ctx context.Context, w *walkers) (err error) {
 			v.Scale[k] = e.scale
 		}
 	}
+	return v
+}
+
+// seek searches for the least energy.
+func (p *peak) seek(ctx context.Context, l *landscape, v search.Vector64) (err error) {
+	const fullCovariance = 100
+	w, t := l.walkers, l.embedding.target
 	c := search.Config{Algorithm: "cmaes", Population: 16, Sigma: 0.3, Seed: w.Seed, Noiseless: true}
 	if w.dim > fullCovariance {
 		c.Algorithm = "sep-cmaes"
@@ -101,7 +117,6 @@ func (p *peak) seek(ctx context.Context, w *walkers) (err error) {
 	if err != nil {
 		return err
 	}
-	l := &landscape{walkers: w}
 	result, err := search.Run(ctx, l, strategy, search.Options{Evals: int64(2000 + 1000*w.dim), Workers: 1})
 	if err != nil {
 		return err
@@ -117,9 +132,9 @@ func (p *peak) seek(ctx context.Context, w *walkers) (err error) {
 
 // measure finds the widths. It goes outwards from the peak on both sides, by factors of 2, and stops each coordinate
 // as soon as the energy rises, so that a function sees no wild values. If that never happens, the posterior is improper.
-func (p *peak) measure(ctx context.Context, w *walkers) error {
+func (p *peak) measure(ctx context.Context, l *landscape) error {
 	const rise, maxDoublings = 1, 130
-	var found survey
+	w, found := l.walkers, &l.found
 	t, sides := w.embedding.target, make([]float64, 2*w.dim) // their distances; zero once they have risen
 	for side := range sides {
 		k := side / 2
@@ -138,18 +153,42 @@ func (p *peak) measure(ctx context.Context, w *walkers) error {
 		if open == nil {
 			return nil
 		}
-		if err := w.survey(ctx, &found, points); err != nil {
+		if err := l.look(ctx, points); err != nil {
 			return err
 		}
 		for i, side := range open {
 			k, e := side/2, &t.entries[side/2]
 			p.widths[k] = max(p.widths[k], 0.5*math.Abs(sides[side]))
-			if e.law == nil && !e.grouped && e.hasRunAway(p.point[k]+sides[side], p.point[k]) && !(found.energies[i] > p.energy+rise) {
+			risen, endless := found.energies[i] > p.energy+rise, e.hasRunAway(p.point[k]+sides[side], p.point[k])
+			if endless && !risen && e.law == nil && !e.grouped && !l.ignoresPrior {
 				return &ParameterError{e.index, ErrImproper}
 			}
-			if sides[side] *= 2; found.energies[i] > p.energy+rise {
+			if sides[side] *= 2; risen || endless && l.ignoresPrior {
 				sides[side] = 0
 			}
+		}
+	}
+	return nil
+}
+
+// checkPlateaus fails if a parameter with a flat prior can go on for ever at little cost, as the logarithm
+// of a deviation can if the data would do without that. A function is spared such wild values.
+func (p *peak) checkPlateaus(ctx context.Context, w *walkers) error {
+	const far, littleCost = 1e12, 15 // in widths, and in energy
+	var found survey
+	t := w.embedding.target
+	for k, e := range t.entries {
+		if t.precise || e.law != nil || e.grouped || e.isBounded() {
+			continue
+		}
+		points := slices.Repeat(p.point, 2)
+		points[k] += far * p.widths[k]
+		points[w.dim+k] -= far * p.widths[k]
+		if err := w.survey(ctx, &found, points); err != nil {
+			return err
+		}
+		if slices.Min(found.energies) < p.energy+littleCost {
+			return &ParameterError{e.index, ErrImproper}
 		}
 	}
 	return nil
@@ -161,100 +200,4 @@ func (e *freeEntry) hasRunAway(u, mode float64) bool {
 		return math.Abs(u-mode) > 30 || math.Abs(e.origin+u) > 80
 	}
 	return math.Abs(u-mode)*e.unit > 1e15*max(1, e.unit) && math.Abs(u-mode) > 1e3*math.Abs(mode) || math.Abs(u)*e.unit > 1e30
-}
-
-var errNowhere = errors.New("the loss or the prior is NaN or infinite at the start, and at every point that was tried; expected a start where both are finite")
-
-// begin draws the particles: from the stated priors, and around the peak for the other entries.
-func (s *smc) begin(ctx context.Context) error {
-	t := s.embedding.target
-	if e := slices.IndexFunc(t.entries, func(e freeEntry) bool { return e.law == nil && !e.grouped }); s.ABC && e >= 0 {
-		return &ParameterError{t.entries[e].index, ErrNeedsPrior}
-	}
-	if err := s.findPeak(ctx); err != nil {
-		return err
-	}
-	for i := range s.size {
-		for k := range t.entries {
-			e, p := &t.entries[k], s.uniform(i, drawMany+k)
-			if e.law != nil {
-				s.proposal(i)[k] = e.coordinate(e.law.Quantile(p))
-			} else {
-				s.proposal(i)[k] = s.peak.point[k] + s.peak.scales[k]*math.Tan(math.Pi*(p-0.5))
-			}
-		}
-	}
-	if err := s.evaluate(ctx, s.size); err != nil {
-		return err
-	}
-	if !slices.ContainsFunc(s.found.energies, finite) {
-		if err := s.drawAtPeak(ctx); err != nil {
-			return err
-		}
-	}
-	for i := range s.size {
-		s.proposed[i].Base += s.peak.baseEnergy(s.proposal(i))
-	}
-	copy(s.points, s.proposals)
-	copy(s.known, s.proposed)
-	s.fitQuartiles()
-	s.state.Phase = annealing
-	if s.ABC {
-		s.state.Heat = 1
-	}
-	return s.endRound(ctx)
-}
-
-// drawAtPeak is for a target that is finite in so small a region that no wide draw has hit it.
-func (s *smc) drawAtPeak(ctx context.Context) error {
-	if !finite(s.peak.energy) {
-		return errNowhere
-	}
-	for i := range s.size {
-		for k, x := range s.peak.point {
-			s.proposal(i)[k] = x + s.peak.widths[k]*s.normal(i, drawMany+2*k)*float64(i)/float64(s.size)
-		}
-	}
-	return s.evaluate(ctx, s.size)
-}
-
-func (s *smc) findPeak(ctx context.Context) error {
-	p, t := &s.peak, s.embedding.target
-	p.energy = math.Inf(1)
-	copy(p.point, s.firstPoint(0))
-	if !s.ABC {
-		if err := p.seek(ctx, s.walkers); err != nil {
-			return err
-		}
-	}
-	if finite(p.energy) {
-		if err := p.measure(ctx, s.walkers); err != nil {
-			return err
-		}
-	}
-	for k := range t.entries {
-		switch e := &t.entries[k]; {
-		case e.law != nil:
-		case e.isBounded() || e.grouped:
-			p.scales[k] = max(1, p.widths[k])
-		default:
-			p.scales[k] = max(10*p.widths[k], math.Abs(p.point[k]+e.origin/e.unit), cmp.Or(math.Abs(t.start[e.index])/e.unit, 1))
-		}
-	}
-	return nil
-}
-
-// fitQuartiles gives the mixture its first component, which the far particles do not disturb.
-func (s *smc) fitQuartiles() {
-	centre, widths, column := make([]float64, s.dim), make([]float64, s.dim), s.weights
-	for k := range s.dim {
-		for i := range column {
-			column[i] = s.point(i)[k]
-		}
-		slices.Sort(column)
-		centre[k] = stat.Quantile(0.5, stat.Empirical, column, nil)
-		widths[k] = cmp.Or(stat.Quantile(0.75, stat.Empirical, column, nil)-stat.Quantile(0.25, stat.Empirical, column, nil), 1)
-	}
-	s.mixture.shared.Count = 0
-	s.mixture.add(centre, widths, 1)
 }

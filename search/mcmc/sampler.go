@@ -227,11 +227,8 @@ func (w *walkers) attach(ctx context.Context, evaluator eval.Evaluator) (err err
 		}
 		for i, loss := range w.loss {
 			w.squares[i] = w.priorAt(w.row(i))
-			if !finite(loss) {
-				return fmt.Errorf("chain %d starts where the loss is %g; expected a finite loss", i/w.replicas(), loss)
-			}
-			if !finite(w.squares[i]) {
-				return fmt.Errorf("chain %d starts where the prior is zero; expected a start that log_prior allows", i/w.replicas())
+			if !finite(loss) || !finite(w.squares[i]) {
+				return errStart(i/w.replicas(), loss)
 			}
 		}
 	}

@@ -40,6 +40,7 @@ type smc struct {
 	fitter  *fitter
 	weights []float64
 	peak    peak
+	rival   peak // another mode, unless its energy is infinite
 	state   struct {
 		Phase, Moves   int64
 		Round, Turn    int64 // within the phase, and within the round or the step
@@ -75,7 +76,7 @@ func checkSMC(c *Config, dim int) (bytes float64, err error) {
 
 func newSMC(w *walkers) algorithm {
 	n := particleCount(&w.Config, w.dim)
-	s := &smc{particles: newParticles(w, n, max(n, w.Chains)), size: n, weights: make([]float64, n), peak: newPeak(w.dim)}
+	s := &smc{particles: newParticles(w, n, max(n, w.Chains)), size: n, weights: make([]float64, n), peak: newPeak(w.dim), rival: newPeak(w.dim)}
 	s.fitter = newFitter(s.mixture, n)
 	s.fitter.points = s.archive
 	s.state.Threshold = math.Inf(1)
@@ -87,7 +88,7 @@ func newSMC(w *walkers) algorithm {
 }
 
 func (s *smc) fields() []any {
-	return slices.Concat([]any{&s.state, &s.evidence}, s.particles.fields(), s.peak.fields())
+	return slices.Concat([]any{&s.state, &s.evidence}, s.particles.fields(), s.peak.fields(), s.rival.fields())
 }
 
 func (s *smc) restore() bool {
@@ -286,44 +287,13 @@ func (s *smc) settle(ctx context.Context) error {
 	}
 	s.beginRound(s.size)
 	if first {
-		s.offerPeak(level)
+		s.offer(&s.peak)
+		s.offer(&s.rival)
 	}
 	if straggler >= 0 && s.mixture.shared.Count < maxComponents {
 		s.mixture.addLike(s.point(straggler), leastWeight)
 	}
 	return nil
-}
-
-// findStraggler returns a particle that lies where the mixture has far too little density, or −1. As a chain it would be stuck
-// there. With a component of its own, it leaves if its place has little mass, and else others join it.
-func (s *smc) findStraggler() int {
-	const farAbove = 4 // in the logarithm of the ratio of the densities, beyond nine tenths of the particles
-	worst, most := -1, math.Inf(-1)
-	for i := range s.weights {
-		s.weights[i] = -s.known[i].Energy - s.mixture.logDensity(s.point(i))
-		if s.weights[i] > most {
-			worst, most = i, s.weights[i]
-		}
-	}
-	slices.Sort(s.weights)
-	if median, high := s.weights[s.size/2], s.weights[s.size*9/10]; most < high+max(farAbove, 3*(high-median)) {
-		return -1
-	}
-	return worst
-}
-
-// offerPeak gives the mixture a component at the mode that the search found, if the particles have missed that. They go there if it has the mass.
-func (s *smc) offerPeak(level float64) {
-	d := float64(s.dim)
-	for k, width := range s.peak.widths {
-		if width < 4*s.embedding.resolution(k, s.peak.point[k]) { // Rounding has made it, as in the neck of a funnel.
-			return
-		}
-	}
-	if s.peak.energy < level-d/2-2*math.Sqrt(d)-4 && s.mixture.shared.Count < maxComponents {
-		s.mixture.add(s.peak.point, s.peak.widths, 1)
-		s.tuning.Fresh = 0.5
-	}
 }
 
 // beginChains takes particles from all over the list, in which relatives are neighbours.

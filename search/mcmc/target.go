@@ -32,6 +32,7 @@ type freeEntry struct {
 	origin, unit    float64
 	logUnit         float64
 	inner           interval // without the bounds themselves
+	resolved        interval // see [interval.resolvedPart]
 	least, greatest float32  // of its values in float32
 	law             *law.Law // nil if its prior is flat, or its group's
 	grouped         bool
@@ -130,7 +131,7 @@ func (e *freeEntry) finish(deviation, start float64) error {
 		e.origin, e.unit = e.invert(start), 1
 	}
 	e.logUnit = math.Log(e.unit)
-	e.inner = e.open()
+	e.inner, e.resolved = e.open(), e.resolvedPart()
 	e.least, e.greatest = floats.Within(e.inner.lower, e.inner.upper)
 	return nil
 }
@@ -146,8 +147,22 @@ func (e *freeEntry) coordinate(value float64) float64 { return (e.invert(value) 
 
 // evaluate returns the parameter at a coordinate, and its energy there: that of its own law, with the change of volume.
 func (e *freeEntry) evaluate(u float64) (value, energy float64) {
-	value, energy = e.origin+e.unit*u, -e.logUnit
-	if x := value; finite(e.lower) != finite(e.upper) {
+	x := e.origin + e.unit*u
+	edge := min(e.resolved.upper, max(e.resolved.lower, x))
+	if e.law == nil || edge == x {
+		return e.evaluateAt(x)
+	}
+	// A density is a power of the distance so near a bound. Under gamma(0.001, 0.001), half of the mass lies there.
+	_, atEdge := e.evaluateAt(edge)
+	_, within := e.evaluateAt(edge + math.Copysign(1, edge-x))
+	value, _ = e.evaluateAt(x)
+	return value, atEdge + (atEdge-within)*math.Abs(x-edge)
+}
+
+// evaluateAt takes what the interval maps.
+func (e *freeEntry) evaluateAt(x float64) (value, energy float64) {
+	value, energy = x, -e.logUnit
+	if finite(e.lower) != finite(e.upper) {
 		value, _ = e.apply(x)
 		energy = -x
 	} else if e.isBounded() {

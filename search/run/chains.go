@@ -8,6 +8,7 @@ import (
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search/mcmc"
 	"github.com/nograd-go/nograd/search/run/internal/advice"
+	"github.com/nograd-go/nograd/search/run/internal/source"
 )
 
 // tempered is what chains on a model get if they are given a β.
@@ -85,6 +86,14 @@ func (r *Request) resolveTarget(t *Task) error {
 	}
 	c.defaultPrior = (c.Posterior || c.ABC && t.Func == nil) && c.PriorStd == 0 && c.Centre == nil && c.Scale == nil
 	return nil
+}
+
+// suit returns the task as the request needs it. The distance of ABC is to one simulation, and not a mean over several.
+func (r *Request) suit(t *Task) (*Task, error) {
+	if t == nil || !r.Chains.ABC {
+		return t, nil
+	}
+	return source.WithOneEpisode(t)
 }
 
 func (r *Request) checkThin() error {

@@ -23,6 +23,9 @@ func isDeadEnd(reason search.Reason) bool {
 // explainDeadEnd returns the error of such a run.
 func (r *Run) explainDeadEnd(ctx context.Context, s Summary) error {
 	stopped := fmt.Sprintf("%s: stopped after %s evaluations", r.dir, spelling.Count(s.Evals))
+	if s.Reason == Unmixed && r.request.Chains.ABC {
+		return option.Errorf("%s, with draws that cannot be trusted: %s; start again with more {Evals}, or %w", stopped, s.Warning, advice.MoreSteps.Err())
+	}
 	if s.Reason == Unmixed {
 		return fmt.Errorf("%s, with draws that cannot be trusted: %s; the posterior may be improper, or have separate modes or a funnel; give priors or bounds, or %w",
 			stopped, s.Warning, advice.MoreSteps.Err())

@@ -149,9 +149,13 @@ func (s *sampling) diagnoseParameters(draws *folder.Draws, summary *Summary) (wo
 	return worst, nil
 }
 
-// checkResolution refuses a posterior of which float32 holds only a few values, although its chains move.
+// checkResolution refuses a posterior of which float32 holds only a few values, although its chains move,
+// or whose chains only rounding has stopped.
 func (s *sampling) checkResolution(summary *Summary) error {
 	const leastSteps = 2
+	if k := advice.FindRidge(s.seen.columns); k >= 0 && s.request.Chains.Posterior && summary.Parameters != nil {
+		return fmt.Errorf("%s: %w", s.seen.names[k], mcmc.ErrImproper)
+	}
 	for _, p := range summary.Parameters {
 		step := math.Ldexp(0x1p-23, math.Ilogb(float64(p.Mean)))
 		if s.request.Chains.Posterior && summary.Acceptance > 0.05 && summary.Draws >= 100 && float64(p.SD) < leastSteps*step {

@@ -86,7 +86,9 @@ func (r *Run) load(changes option.Set) (err error) {
 		return err
 	}
 	files := r.header.Files()
-	r.task = r.header.Follow(r.task)
+	if r.task, err = r.request.suit(r.header.Follow(r.task)); err != nil {
+		return err
+	}
 	if err := r.header.Adopt(r.task); err != nil {
 		return err
 	}

@@ -61,6 +61,10 @@ func (r refusal) Unwrap() error { return r.error }
 
 // New resolves a request, and readies its run. Only Run makes the folder, which must be new or empty.
 func New(path string, task *Task, request Request) (*Run, error) {
+	task, err := request.suit(task)
+	if err != nil {
+		return nil, err
+	}
 	resolved, err := request.Resolve(task)
 	if err := cmp.Or(CheckFolder(path), err); err != nil {
 		return nil, err

@@ -34,8 +34,8 @@ func withoutClusterFlags(args []string) (kept []string) {
 }
 
 // evaluators returns a run's evaluators. That of the training data is a cluster, if the flags name one.
-func (s session) evaluators(ctx context.Context, compute run.Compute, abort func(error)) (*run.Evaluators, error) {
-	con, t := s.con, s.task
+func (s session) evaluators(ctx context.Context, compute run.Compute, t *run.Task, abort func(error)) (*run.Evaluators, error) {
+	con := s.con
 	if s.idle { // This process still scores the results, since it cannot count on a worker at the end.
 		compute.Workers, compute.Device = 0, run.Device{}
 	}

@@ -38,7 +38,7 @@ func (s session) drive(ctx context.Context, r *run.Run, hooks run.Hooks) (run.Su
 	}
 	hooks.Note = func(note error) { s.con.noteAll([]error{note}) }
 	hooks.Evaluators = func(ctx context.Context, c run.Compute, t *run.Task) (*run.Evaluators, error) {
-		e, err := s.evaluators(ctx, c, abort)
+		e, err := s.evaluators(ctx, c, t, abort)
 		if err == nil && hooks.Progress != nil {
 			if s.chose { // Elsewhere the report alone says it, so that an error stays the only message.
 				s.con.note("using %s", s.method(r.Request()))

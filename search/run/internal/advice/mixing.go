@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/nograd-go/nograd/eval/ensemble"
@@ -115,4 +116,35 @@ func hasFlatDirections(model source.Model) bool {
 func stillFalling(losses []float64) bool {
 	mean, deviation := stat.MeanStdDev(losses[len(losses)/2:], nil)
 	return stat.Mean(losses[:len(losses)/10], nil) > mean+5*deviation
+}
+
+// FindRidge returns a parameter that varies widely, but that the ones before it fix to within the rounding of float32, or −1.
+// Chains on an endless ridge stop there. The draws are by parameter, and then chain.
+func FindRidge(draws [][][]float64) int {
+	const mostParameters, values, rounding = 100, 1000, 0x1p-21
+	var basis [][]float64
+	for k, chains := range draws[:min(len(draws), mostParameters)] {
+		all := slices.Concat(chains...)
+		if len(all) < values {
+			break
+		}
+		column := make([]float64, values)
+		for i, at := range spreadOver(len(all), values) {
+			column[i] = all[at]
+		}
+		size := floats.Norm(column, 2)
+		floats.AddConst(-stat.Mean(column, nil), column)
+		spread := floats.Norm(column, 2)
+		for _, unit := range basis {
+			floats.AddScaled(column, -floats.Dot(column, unit), unit)
+		}
+		left := floats.Norm(column, 2)
+		if left < rounding*size && spread > size/10 && len(slices.Compact(all)) > values/2 {
+			return k
+		}
+		if left > 0 {
+			basis = append(basis, floats.ScaleTo(column, 1/left, column))
+		}
+	}
+	return -1
 }

@@ -36,8 +36,11 @@ func IsNet(t *source.Task) bool {
 		_, own := n.Layer.(flat.Formula)
 		return own || len(n.Tensors) == 0
 	})
-	if len(layers) > 1 || len(t.Model.Params()) == 0 || t.Model.Loss().Kind == 0 {
-		return len(layers) > 1
+	if len(layers) > 1 { // Layers side by side, as for a mean and a deviation, hide nothing.
+		return slices.ContainsFunc(layers[1:], func(n flat.Node) bool { return n.From != "input" })
+	}
+	if len(t.Model.Params()) == 0 || t.Model.Loss().Kind == 0 {
+		return false
 	}
 	p, err := probe.New(t.Model.Model, 0, nil, 0) // A formula may hold layers too.
 	return err == nil && p.Layers() > 1
@@ -73,7 +76,7 @@ func ChainSettings(t *source.Task, given mcmc.Config, steps int64) (c mcmc.Confi
 		const cheapPath = 4e7 // operations
 		return mcmc.Config{Warmup: 80, Leaps: int(min(1024, max(128, cheapPath/work(t))))}, 100
 	case given.ABC:
-		return mcmc.Config{Chains: 64}, mcmc.ABCSteps
+		return mcmc.Config{Chains: 16}, mcmc.ABCSteps
 	case given.Algorithm == "smc" && steps != 0:
 		return c, steps
 	case given.Algorithm == "smc" && (t.Func != nil || n > 30 || work(t) > 1e7):

@@ -35,7 +35,7 @@ type Source struct {
 	Standardize  bool    `group:"Data" for:"task" help:"Scale each input to mean 0 and deviation 1 over the training samples."`
 	Seed         uint64  `group:"Compute" help:"The seed of all random numbers (default 1)."`
 
-	Episodes int  `group:"Simulators" for:"task rollout" help:"Episodes in an evaluation, if there is no data (default 16). With data, each sample is one."`
+	Episodes int  `group:"Simulators" for:"task rollout" help:"Episodes in an evaluation, if there is no data (default 16, or 1 for ABC). With data, each sample is one."`
 	Series   bool `group:"Simulators" for:"task rollout" help:"All of the data is one episode, and its samples are the steps."`
 
 	// For tables, as in [tabular.Options].
@@ -154,7 +154,17 @@ func (s Source) episodes(model Model) (*Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewTask(model, data, nil)
+	t, err := NewTask(model, data, nil)
+	t.usualEpisodes = s.Episodes == 0
+	return t, err
+}
+
+// WithOneEpisode returns the task with one episode in an evaluation, if it has several only by default.
+func WithOneEpisode(t *Task) (*Task, error) {
+	if !t.usualEpisodes {
+		return t, nil
+	}
+	return Source{Episodes: 1}.episodes(t.Model)
 }
 
 func (s Source) hasData() bool { return s.Data != "" || s.Samples != nil || s.Frame != nil }

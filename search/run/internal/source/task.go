@@ -31,6 +31,8 @@ type Task struct {
 	origin *Origin // once that has been asked for
 	source *Source // or nil, if it need not be prepared again
 	mapped *mappings
+
+	usualEpisodes bool // it has no data, and no number of episodes was given
 }
 
 // NewTask returns the task of data that is in memory. The test set is nil if nothing is held out.
