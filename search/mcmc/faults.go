@@ -1,6 +1,7 @@
 package mcmc
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,14 +78,18 @@ func (s *smc) checkRounding(ctx context.Context) error {
 	return err
 }
 
-// roughness returns the median second difference of the energy, over steps that are a small part of the particles' spread.
+// roughness returns the median second difference of the energy, over steps that are a small part of the particles' spread, and stay within a mode.
 func (s *smc) roughness(ctx context.Context) (float64, error) {
-	const probes, share = 32, 0.02
+	const probes, ofSpread, ofNearest = 32, 0.02, 0.2
 	for i := range probes {
 		from := i * s.size / probes
-		towards := s.neighbour(from)
+		towards, nearness := s.neighbour(from)
+		share := min(ofNearest, ofSpread/nearness)
 		for k, x := range s.point(from) {
 			step := share / math.Sqrt(float64(s.dim)) * (towards[k] - x)
+			if least := s.embedding.resolution(k, x); math.Abs(step) < least && least < 0.01 { // A shorter one would change no bit.
+				step = least
+			}
 			s.proposal(2 * i)[k], s.proposal(2*i + 1)[k] = x+step, x-step
 		}
 	}
@@ -99,10 +104,10 @@ func (s *smc) roughness(ctx context.Context) (float64, error) {
 	return differences[probes/2], nil
 }
 
-// neighbour returns the nearest of some other particles, which is likely to lie in the same mode.
-func (s *smc) neighbour(of int) (nearest []float64) {
+// neighbour returns the nearest of some other particles, which is likely to lie in the same mode. Nearness is its distance over their typical one.
+func (s *smc) neighbour(of int) (nearest []float64, nearness float64) {
 	const candidates = 16
-	least := math.Inf(1)
+	least, sum := math.Inf(1), 0.0
 	for i := 1; i <= candidates; i++ {
 		other, squares := s.point((of+i*s.size/(candidates+1))%s.size), 0.0
 		for k, x := range s.point(of) {
@@ -110,9 +115,10 @@ func (s *smc) neighbour(of int) (nearest []float64) {
 			gap := (other[k] - x) / width
 			squares += gap * gap
 		}
-		if nearest == nil || squares > 0 && squares < least {
+		sum += squares
+		if least == 0 || squares > 0 && squares < least || nearest == nil {
 			nearest, least = other, squares
 		}
 	}
-	return nearest
+	return nearest, math.Sqrt(least / cmp.Or(sum/candidates, 1))
 }
