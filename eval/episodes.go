@@ -41,6 +41,9 @@ type Rollout struct {
 	States  []Course  // in the order in which the simulator's start assigns them
 	Losses  []float64 // by episode; a return is minus its loss
 	Lengths []int     // the steps that counted
+
+	MetricNames []string
+	Metrics     [][]float64 // by name, then episode
 }
 
 // A Course is one state through time.
@@ -66,7 +69,7 @@ func (p *Problem) Rollout(ctx context.Context, params []float32, seed uint64) (r
 	if r.States, err = newCourses(e, n); err != nil {
 		return r, err
 	}
-	r.Lengths = make([]int, n)
+	r.Lengths, r.MetricNames, r.Metrics = make([]int, n), p.metrics, make([][]float64, len(p.metrics))
 	arena := program.NewArena()
 	arena.NewVector()
 	for first := 0; first < n && ctx.Err() == nil; first = len(r.Losses) {
@@ -83,6 +86,9 @@ func (p *Problem) Rollout(ctx context.Context, params []float32, seed uint64) (r
 			}
 			step++
 		})...)
+		for k := range r.Metrics {
+			r.Metrics[k] = append(r.Metrics[k], arena.Column(1+k)...)
+		}
 	}
 	return r, ctx.Err()
 }

@@ -14,12 +14,14 @@ const checkpointKind = "search"
 // settings is what a checkpoint needs before its fields can be read.
 type settings struct {
 	Config
-	Lengths [5]int `json:"lengths"` // of the start, Lower, Upper, Frozen and Scale
-	Label   string `json:"label,omitzero"`
-	Ended   bool   `json:"ended,omitzero"`
-	Earlier bool   `json:"earlier,omitzero"`
-	Variant int    `json:"sites,omitzero"`   // For nodes, that is what it counts.
-	Float64 bool   `json:"float64,omitzero"` // a frame follows the start and the bounds
+	Lengths [5]int   `json:"lengths"` // of the start, Lower, Upper, Frozen and Scale
+	Label   string   `json:"label,omitzero"`
+	Ended   bool     `json:"ended,omitzero"`
+	Earlier bool     `json:"earlier,omitzero"`
+	Variant int      `json:"sites,omitzero"`    // For nodes, that is what it counts.
+	Float64 bool     `json:"float64,omitzero"`  // a frame follows the start and the bounds
+	Integer bool     `json:"integer,omitzero"`  // Config.Integer follows the scale
+	Metrics []string `json:"metrics,omitempty"` // the evaluator's, if the strategy has seen them
 }
 
 func (s *Strategy) fields() []any {
@@ -33,8 +35,12 @@ func (s *Strategy) WriteCheckpoint(w io.Writer) error {
 	head := settings{
 		Config: c, Lengths: [5]int{len(start), len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale)},
 		Label: s.Label, Ended: s.ended, Earlier: s.space.earlier != nil, Variant: s.method.variant(), Float64: s.space.frame != nil,
+		Integer: c.Integer != nil,
 	}
-	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, s.space.frame.fields(), s.fields())...)
+	if m, ok := s.method.(*measuring); ok {
+		head.Metrics = m.base().metrics
+	}
+	return checkpoint.Write(w, checkpointKind, head, slices.Concat([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale, c.Integer}, s.space.frame.fields(), s.fields())...)
 }
 
 // MarshalBinary returns a checkpoint: the settings, and all the state.
@@ -65,11 +71,14 @@ func read(data *io.SectionReader) (*Strategy, error) {
 	}
 	start := zeros[float32](n[0])
 	c.Lower, c.Upper, c.Frozen, c.Scale = zeros[float32](n[1]), zeros[float32](n[2]), zeros[bool](n[3]), zeros[float32](n[4])
+	if head.Integer {
+		c.Integer = zeros[bool](n[0])
+	}
 	var f *frame
 	if head.Float64 {
 		f = emptyFrame(len(start))
 	}
-	if err := r.Read(append([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale}, f.fields()...)...); err != nil {
+	if err := r.Read(append([]any{start, c.Lower, c.Upper, c.Frozen, c.Scale, c.Integer}, f.fields()...)...); err != nil {
 		return nil, err
 	}
 	s, err := newStrategy(start, c, f)
@@ -79,6 +88,9 @@ func read(data *io.SectionReader) (*Strategy, error) {
 	s.Label, s.ended = head.Label, head.Ended || r.Version == 1
 	if head.Earlier {
 		s.space.earlier = make([]float32, len(start))
+	}
+	if m, ok := s.method.(*measuring); ok && head.Metrics != nil && m.base().bind(head.Metrics) != nil {
+		return nil, checkpoint.ErrDamaged
 	}
 	s.method.setVariant(head.Variant)
 	if r.Version < checkpoint.Version {

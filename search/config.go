@@ -23,6 +23,12 @@ type Config struct {
 	LearningRate float64 `json:"lr" help:"The learning rate."`
 	Rank         int     `json:"rank,omitzero" help:"The rank of lowrank's noise in each matrix."`
 
+	// These name the evaluator's metrics; see [eval.Measurer]. Constraints can stand beside either of the other two.
+	Constraints []string     `json:"constraints,omitempty" group:"Metrics" show:"NAME,..." help:"Metrics that must be at most 0."`
+	Objectives  []string     `json:"objectives,omitempty" group:"Metrics" show:"NAME,..." help:"Metrics, or loss, to minimise together. The result is the front of their trade-offs."`
+	Descriptors []Descriptor `json:"descriptors,omitempty" group:"Metrics" show:"NAME=LOW:HIGH,..." help:"Metrics that span a grid. The result is the best member in each of its cells."`
+	Cells       int          `json:"cells,omitzero" group:"Metrics" help:"The grid's cells along each descriptor (default: for about 1,000 in all, and at most 100)."`
+
 	// In a Config on its own, zero is a seed like any other.
 	Seed uint64 `json:"seed" group:"Compute" help:"The seed of all random numbers (default 1)."`
 
@@ -36,6 +42,7 @@ type Config struct {
 	// Each of these is nil, or has a value for each parameter.
 	Lower, Upper []float32 `json:"-"` // no member lies outside them; they may be infinite
 	Frozen       []bool    `json:"-"` // parameters that keep their starting values
+	Integer      []bool    `json:"-"` // parameters that take whole numbers only
 	Scale        []float32 `json:"-"` // each parameter's natural size, which multiplies noise and steps
 }
 
@@ -47,9 +54,10 @@ func (c Config) Resolve(dim int) (Config, error) {
 }
 
 func (c *Config) resolve(dim int) (entry, error) {
+	c.dropEmptyLists()
 	options := option.Of(c)
 	i, err := Algorithms().Select(c.Algorithm, "", options.Given().Names())
-	if err := cmp.Or(err, options.Check(), checkLengths(dim, len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale))); err != nil {
+	if err := cmp.Or(err, options.Check(), checkLengths(dim, len(c.Lower), len(c.Upper), len(c.Frozen), len(c.Scale), len(c.Integer))); err != nil {
 		return entry{}, err
 	}
 	free, err := c.countFree(dim)
@@ -67,6 +75,9 @@ func (c *Config) resolve(dim int) (entry, error) {
 	}
 	if c.Rank == 0 {
 		c.Matrices = nil
+	}
+	if c.Descriptors != nil && c.Cells == 0 {
+		c.Cells = usualCells(len(c.Descriptors))
 	}
 	if e.check != nil {
 		err = e.check(*c, dim, free)
@@ -113,14 +124,14 @@ func (c *Config) bounds(i int) (lower, upper float32) {
 	return at(c.Lower, i, float32(math.Inf(-1))), at(c.Upper, i, float32(math.Inf(1)))
 }
 
-// checkLengths takes those of Lower, Upper, Frozen and Scale.
+// checkLengths takes those of Lower, Upper, Frozen, Scale and Integer.
 func checkLengths(dim int, lengths ...int) error {
 	if dim == 0 {
 		return errors.New("there are no parameters to search over")
 	}
 	for i, n := range lengths {
 		if n != 0 && n != dim {
-			return fmt.Errorf("%s has %d values, but there are %d parameters", []string{"Lower", "Upper", "Frozen", "Scale"}[i], n, dim)
+			return fmt.Errorf("%s has %d values, but there are %d parameters", []string{"Lower", "Upper", "Frozen", "Scale", "Integer"}[i], n, dim)
 		}
 	}
 	return nil

@@ -31,9 +31,9 @@ type update struct {
 	path, weights, steps []float64
 }
 
-func newCovariance(n int) covariance {
+func newCovariance(n int) *covariance {
 	size := n * (n + 1) / 2
-	c := covariance{n: n, matrix: make(triangle, size), factor: make(triangle, size), nextMatrix: make(triangle, size), nextFactor: make(triangle, size)}
+	c := &covariance{n: n, matrix: make(triangle, size), factor: make(triangle, size), nextMatrix: make(triangle, size), nextFactor: make(triangle, size)}
 	c.reset()
 	return c
 }

@@ -80,3 +80,10 @@ var (
 	singlePrecision = precision{parameter: 3e-8, flat: 1e-9, same: 1e-4, exact: 1e-11}
 	doublePrecision = precision{parameter: 1e-13, flat: 4e-16, same: 1e-12, exact: 1e-24}
 )
+
+func (s *space) precision() precision {
+	if s.frame != nil {
+		return doublePrecision
+	}
+	return singlePrecision
+}

@@ -1,13 +1,10 @@
 package search
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
-	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/files/floats"
 )
 
@@ -42,12 +39,18 @@ func emptyFrame(dim int) *frame {
 
 func newFrame(v Vector64, c Config) (*frame, error) {
 	dim := len(v.Start)
-	if err := checkLengths(dim, len(v.Lower), len(v.Upper), len(c.Frozen), len(v.Scale)); err != nil {
+	if err := checkLengths(dim, len(v.Lower), len(v.Upper), len(c.Frozen), len(v.Scale), len(c.Integer)); err != nil {
 		return nil, err
 	}
 	f := emptyFrame(dim)
 	for i, x := range v.Start {
 		lower, upper, unit := at(v.Lower, i, math.Inf(-1)), at(v.Upper, i, math.Inf(1)), at(v.Scale, i, 1)
+		if at(c.Integer, i, false) && lower <= upper {
+			if lower, upper = aroundWholes(lower, upper); lower > upper {
+				return nil, errNoWhole(i)
+			}
+			x = min(math.Floor(upper), max(math.Ceil(lower), math.Round(x)))
+		}
 		if at(c.Frozen, i, false) {
 			lower, upper = x, x
 		}
@@ -94,99 +97,6 @@ func (f *frame) fields() []any {
 
 func (f *frame) parameter(i int, u float64) float64 {
 	return min(f.upper[i], max(f.lower[i], f.origin[i]+float64(f.unit[i]*u)))
-}
-
-// A framed is a population of coordinates as one of parameters.
-type framed struct {
-	eval.Population
-	frame *frame
-}
-
-func (p *framed) Member(i int, dst []float32) {
-	p.Population.Member(i, dst)
-	for k, u := range dst {
-		dst[k] = float32(p.frame.parameter(k, float64(u)))
-	}
-}
-
-func (p *framed) Member64(i int, dst []float64) {
-	eval.Member64(p.Population, i, dst)
-	for k, u := range dst {
-		dst[k] = p.frame.parameter(k, u)
-	}
-}
-
-// A framedEvaluator takes populations of coordinates. It serves one goroutine.
-type framedEvaluator struct {
-	eval.Evaluator
-	asked framed
-}
-
-// around returns an evaluator of the frame's coordinates. A nil frame changes nothing.
-func (f *frame) around(e eval.Evaluator) eval.Evaluator {
-	if f == nil || e == nil {
-		return e
-	}
-	return &framedEvaluator{e, framed{frame: f}}
-}
-
-func (e *framedEvaluator) Noisy() bool { return isNoisy(e.Evaluator) }
-
-func (e *framedEvaluator) Evaluate(ctx context.Context, population eval.Population, batch eval.Batch, losses []float64) error {
-	e.asked.Population = population
-	return e.Evaluator.Evaluate(ctx, &e.asked, batch, losses)
-}
-
-// A point is a vector in the search's coordinates. In a frame it may also have the exact values that those round.
-type point struct {
-	x     []float32
-	exact []float64
-}
-
-func (s *space) newPoint() point {
-	p := point{x: slices.Clone(s.start)}
-	if s.frame != nil {
-		p.exact = make([]float64, len(p.x))
-	}
-	return p
-}
-
-func (p point) at(i int) float64 {
-	if p.exact != nil {
-		return p.exact[i]
-	}
-	return float64(p.x[i])
-}
-
-func (p point) set(other point) {
-	copy(p.x, other.x)
-	for i := range p.exact {
-		p.exact[i] = other.at(i)
-	}
-}
-
-// take makes the point a member of a population.
-func (p point) take(population eval.Population, member int) {
-	population.Member(member, p.x)
-	if p.exact != nil {
-		eval.Member64(population, member, p.exact)
-	}
-}
-
-// asPopulation returns one that shares the point's memory.
-func (p point) asPopulation() eval.Population {
-	if p.exact != nil {
-		return &eval.Rows64{Values: p.exact, Width: len(p.exact)}
-	}
-	return eval.NewRows(1, len(p.x), p.x)
-}
-
-// parameter returns entry i of a point in the user's units.
-func (s *space) parameter(p point, i int) float64 {
-	if s.frame == nil {
-		return p.at(i)
-	}
-	return s.frame.parameter(i, p.at(i))
 }
 
 // zero returns the coordinate at which a parameter is zero.

@@ -18,6 +18,7 @@ type gaussian struct {
 	spreads    []float64 // likewise, for second; the same slice unless an algorithm sets spreadUtilities
 
 	spreadUtilities []float64
+	margin          float64 // the least deviation of an integer, in its own units
 
 	// repair takes members as they were evaluated, moved into the bounds, and not as they were drawn.
 	repair bool
@@ -31,7 +32,7 @@ type gaussian struct {
 func newGaussian(s *space, mirrored, adaptsSigma bool) gaussian {
 	c, n := &s.config, len(s.start)
 	g := gaussian{
-		space: s, weights: make([]float64, c.Population), noise: make([]float32, n), first: make([]float32, n),
+		space: s, margin: s.integerMargin(c.Population), weights: make([]float64, c.Population), noise: make([]float32, n), first: make([]float32, n),
 		population: eval.Gaussian{
 			Mean: slices.Clone(s.start), Sigma: make([]float32, n), Size: c.Population, Mirrored: mirrored, Lower: s.lower, Upper: s.upper,
 		},
@@ -44,6 +45,11 @@ func newGaussian(s *space, mirrored, adaptsSigma bool) gaussian {
 }
 
 func (g *gaussian) ask() eval.Population {
+	for i, whole := range g.config.Integer {
+		if whole && g.scale[i] > 0 {
+			g.population.Sigma[i] = max(g.population.Sigma[i], float32(g.margin*g.grain(int32(i))))
+		}
+	}
 	g.population.Seed = g.seed()
 	return &g.population
 }

@@ -46,6 +46,7 @@ type standing int
 
 const (
 	unknown    standing = iota
+	infeasible          // it breaks a constraint, as all vectors so far have
 	averaging           // the loss is noisy
 	descending          // the descent that found it had not ended
 	foundOnce           // other descents ended at other losses

@@ -31,9 +31,9 @@ func (s *cmaES) readEarlier(version int, read func(...any) error) error {
 	centre, champion := slices.Clone(s.start), slices.Clone(s.start)
 	err := read(append([]any{&counts, s.mean, centre, champion, s.recommended.x}, s.cma.fields()...)...)
 	if err == nil && version == 1 {
-		err = s.covariance.readVersion1(s.space, read)
+		err = s.shape.(*covariance).readVersion1(s.space, read)
 	} else if err == nil {
-		err = read(s.covariance.fields()...)
+		err = read(s.shape.fields()...)
 	}
 	for k, i := range s.free {
 		s.mean[k] = s.folds[k].invert(s.coordinate(k, float64(centre[i])))

@@ -18,6 +18,7 @@ var nodesEntry = entry{
 	leastMembers: 2,
 	batch:        128, // It learns from each sample apart, so larger batches repay their cost.
 	vectors:      6,
+	check:        checkNodes,
 }
 
 // nodes is node perturbation (Fiete and Seung, "Gradient learning in spiking neural networks by dynamic perturbation
@@ -33,6 +34,13 @@ type nodes struct {
 	estimator eval.Estimator // which Run lends
 	slope     []float32
 	loss      [1]float64 // of the latest generation
+}
+
+func checkNodes(c Config, _, _ int) error {
+	if c.Integer != nil {
+		return option.Errorf("nodes estimates slopes, which integers do not have; expected another {Algorithm}")
+	}
+	return nil
 }
 
 func newNodes(s *space) method {

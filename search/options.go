@@ -25,7 +25,7 @@ type Options struct {
 	Evals int64
 
 	// Batch is the number of samples drawn afresh for each generation, or
-	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more, but 128 for nodes and all for cmaes.
+	// AllSamples. Zero means all of up to 1,024 samples, and 64 of more, but 128 for nodes and all for cmaes and the strategies of metrics.
 	// It does nothing for an evaluator without samples: a function that takes
 	// minibatches needs eval.BatchFunc, not eval.Func.
 	Batch int
@@ -115,6 +115,7 @@ const (
 	Collapsed   Reason = "collapse"   // members differ by no more than rounding
 	Converged   Reason = "converged"  // restart after restart has ended at the same loss
 	Unbounded   Reason = "unbounded"  // a member's loss is minus infinity
+	Infeasible  Reason = "infeasible" // no vector has met the constraints; see [Result.Violated]
 	Diverged    Reason = "diverged"   // the vector has run away, or its loss has
 	OnlyNaN     Reason = "nan"        // no member has had a finite loss for 20 generations
 )
@@ -130,6 +131,17 @@ type Result struct {
 	Elapsed            time.Duration
 	Reason             Reason
 
+	// Metrics are those of Best, as many as there are MetricNames. They are measured as Loss is.
+	MetricNames []string
+	Metrics     []float64
+
+	// Members are the front of the objectives, or the archive of the descriptors, by rising loss. Best is the first.
+	// A search that fails in mid-run has them too, unless its evaluator is noisy.
+	Members []Member
+
+	// Violated names the constraints that Best breaks, if the reason is Infeasible.
+	Violated []string
+
 	StartLoss float64 // on all the data
 	KeptStart bool    // whether Best is the start, since the recommendation was worse
 
@@ -143,7 +155,15 @@ type Result struct {
 	// Tethered says that the vector went about as far as the learning rate and the budget allow, so a better one may lie farther.
 	Tethered bool
 
-	// These are of cmaes. Unconverged says that the search stopped while it was still improving on Best.
+	// These are of cmaes and al-cmaes. Unconverged says that the search stopped while it was still improving on Best.
 	// Unconfirmed says that other restarts ended at other losses, and none at this one.
 	Unconverged, Unconfirmed bool
+}
+
+// A Member is one vector of a front or an archive. Its fields are as those of a [Result].
+type Member struct {
+	Vector   []float32
+	Vector64 []float64
+	Loss     float64
+	Metrics  []float64
 }

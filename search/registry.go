@@ -18,6 +18,9 @@ var strategies = []entry{
 	portfolioEntry,
 	lowRankEntry,
 	nodesEntry,
+	lagrangianEntry,
+	nsga2Entry,
+	cmaMAEEntry,
 }
 
 // An entry is what must be known of a strategy before it is made.
@@ -39,7 +42,7 @@ type entry struct {
 }
 
 // Algorithms describes the strategies, the default first. Each has a Name, the Options that it takes of
-// those that some lack, and NeedsModel: lowrank needs [Config.Matrices], and nodes an [eval.Prober].
+// those that some lack, NeedsModel (lowrank needs [Config.Matrices], and nodes an [eval.Prober]) and NeedsMetrics.
 func Algorithms() registry.List {
 	list := make(registry.List, len(strategies))
 	for i, e := range strategies {

@@ -22,13 +22,6 @@ type descents struct {
 	Noisy, Done, TriedStart bool
 }
 
-func (s *cmaES) precision() precision {
-	if s.frame != nil {
-		return doublePrecision
-	}
-	return singlePrecision
-}
-
 // isSame reports whether a loss is the champion's, but for rounding.
 func (s *cmaES) isSame(loss float64) bool {
 	d, p := &s.descents, s.precision()
@@ -122,21 +115,6 @@ func (s *cmaES) proceed(sound bool, spent float64) {
 	} else {
 		s.place(s.recommended, s.ofChampion)
 	}
-}
-
-// magnitude returns the distance of a coordinate from that at which its parameter is zero.
-func (s *cmaES) magnitude(k int, x float64) float64 {
-	return math.Abs(x - s.coordinate(k, s.zero(s.free[k])))
-}
-
-// isPoint reports whether members differ by no more than rounding.
-func (s *cmaES) isPoint() bool {
-	for k, x := range s.mean {
-		if s.deviation(k) > s.precision().parameter*s.magnitude(k, x)+2e-16*math.Abs(x)+1e-24 {
-			return false
-		}
-	}
-	return true
 }
 
 // isFruitless reports whether a descent whose loss has had that fall makes no progress, or too little to catch up with the champion.

@@ -30,7 +30,9 @@ func Run(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy, opti
 		Best: slices.Clone(strategy.Best()), Best64: strategy.Best64(), Loss: math.NaN(), StartLoss: math.NaN(),
 		Evals: strategy.Evals(), Generations: strategy.Generations(), Elapsed: strategy.tally.Elapsed,
 	}
-	if err == nil {
+	if m, ok := r.method.(*measuring); ok {
+		err = r.concludeMembers(ctx, m, &result, err)
+	} else if err == nil {
 		err = r.conclude(ctx, &result, cmp.Or(r.reason(), OutOfTime))
 	}
 	return result, err
@@ -67,10 +69,10 @@ func newRunner(ctx context.Context, evaluator eval.Evaluator, strategy *Strategy
 		return nil, errors.New("the strategy is configured as noiseless, but minibatches are noisy")
 	}
 	r := &runner{
-		Options: o, Strategy: strategy, evaluator: strategy.space.frame.around(evaluator),
+		Options: o, Strategy: strategy, evaluator: strategy.space.around(evaluator),
 		seed: seed.Derive(strategy.Config().Seed, math.MaxUint64), judged: strategy.space.newPoint(),
 	}
-	r.Judge, r.asJudged = r.space.frame.around(o.Judge), r.judged.asPopulation()
+	r.Judge, r.asJudged = r.space.around(o.Judge), r.judged.asPopulation()
 	r.space.minibatched = batch < samples
 	r.space.record.off = r.space.minibatched || r.noisy()
 	if err := r.attach(ctx); err != nil {
@@ -201,7 +203,7 @@ func (r *runner) generation(ctx context.Context) error {
 // a fiftieth of the work, or up to a fifth once members reach the loss to stop at.
 func (r *runner) checkIsDue() bool {
 	since, share := r.Generations()-r.tally.Checked, 50.0
-	if since == 0 || r.StopLoss == nil && r.Patience == 0 {
+	if since == 0 || r.StopLoss == nil && r.Patience == 0 || r.method.standing() == infeasible {
 		return false
 	}
 	if r.StopLoss != nil && r.tally.Least <= *r.StopLoss {

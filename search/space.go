@@ -44,8 +44,14 @@ type run struct{ from, to int }
 
 func newSpace(start []float32, c Config, f *frame, set *kernel.Set) (*space, error) {
 	c.Lower, c.Upper, c.Frozen, c.Scale = slices.Clone(c.Lower), slices.Clone(c.Upper), slices.Clone(c.Frozen), slices.Clone(c.Scale)
-	c.Matrices = slices.Clone(c.Matrices)
-	s := &space{config: c, start: slices.Clone(start), scale: make([]float32, len(start)), free: make([]int32, 0, len(start)), frame: f, set: set}
+	c.Matrices, c.Integer = slices.Clone(c.Matrices), slices.Clone(c.Integer)
+	c.Constraints, c.Objectives, c.Descriptors = slices.Clone(c.Constraints), slices.Clone(c.Objectives), slices.Clone(c.Descriptors)
+	if start = slices.Clone(start); f == nil {
+		if err := c.admitIntegers(start); err != nil {
+			return nil, err
+		}
+	}
+	s := &space{config: c, start: start, scale: make([]float32, len(start)), free: make([]int32, 0, len(start)), frame: f, set: set}
 	if c.LearningRate != 0 {
 		s.stride = make([]float32, len(start))
 	}
@@ -65,6 +71,9 @@ func newSpace(start []float32, c Config, f *frame, set *kernel.Set) (*space, err
 		}
 		// Noise or steps wider than the bounds would put every member on them.
 		scale := at(c.Scale, i, 1)
+		if s.isInteger(int32(i)) { // Narrower noise would seldom change it.
+			scale = max(scale, float32(s.grain(int32(i))/c.Sigma))
+		}
 		if s.stride != nil {
 			s.stride[i] = min(scale, (upper-lower)/4/float32(max(c.LearningRate, 1e-30)))
 		}

@@ -23,8 +23,8 @@ type Strategy struct {
 
 	ended bool // a Run came to its end with this recommendation
 
-	// In a frame, these are what Ask and Best have returned.
-	asked framed
+	// If the space is mapped, these are what Ask and Best have returned.
+	asked mapped
 	shown []float32
 }
 
@@ -71,13 +71,13 @@ func newStrategy(start []float32, c Config, f *frame) (*Strategy, error) {
 
 // Ask returns the next generation, which is valid until Tell. Its size may
 // differ from the configured one, as when de evaluates its parents again.
-// Ask and Tell panic for nodes, which learns from more than losses, and so needs [Run].
+// Ask and Tell panic for nodes and for the strategies of metrics, which learn from more than losses, and so need [Run].
 // After [New64] it is an [eval.Population64].
 func (s *Strategy) Ask() eval.Population {
-	if s.space.frame == nil {
+	if !s.space.isMapped() {
 		return s.askTell().ask()
 	}
-	s.asked = framed{s.askTell().ask(), s.space.frame}
+	s.asked = mapped{s.askTell().ask(), s.space}
 	return &s.asked
 }
 
@@ -110,7 +110,7 @@ func (s *Strategy) count(evals int, spent float64) {
 
 // Best returns the vector that the strategy recommends. It is valid until Tell, and must not be changed.
 func (s *Strategy) Best() []float32 {
-	if s.space.frame == nil {
+	if !s.space.isMapped() {
 		return s.method.best()
 	}
 	s.shown = resized(s.shown, len(s.space.start))

@@ -41,6 +41,10 @@ func (r *runner) ranAway() bool {
 
 // remember keeps an earlier Run's recommendation before the search goes on, unless it has a better one.
 func (r *runner) remember(ctx context.Context) error {
+	if _, ok := r.method.(*measuring); ok { // It keeps its best members anyway.
+		r.ended = false
+		return nil
+	}
 	if r.space.earlier != nil {
 		scores, err := r.judge(ctx, point{x: r.space.earlier}, r.recommendation())
 		if err != nil || scores[0].beats(scores[1]) {
@@ -95,6 +99,9 @@ func (r *runner) conclude(ctx context.Context, result *Result, reason Reason) er
 	}
 	result.Best64, result.Reason, result.StartLoss = r.parameters64(best), reason, start.loss
 	result.Loss, result.Trials, result.StandardError = least.loss, least.trials, least.standardError
+	if len(least.metrics) > 0 {
+		result.MetricNames, result.Metrics = eval.Metrics(r.evaluator), least.metrics
+	}
 	if !result.KeptStart && !result.KeptEarlier && reason != ReachedLoss {
 		result.Tethered = r.method.travelled() > 0.7*r.course.Reach
 		result.Unconverged, result.Unconfirmed = r.method.standing() == descending, r.method.standing() == foundOnce
@@ -112,6 +119,7 @@ func (r *runner) isFarAbove(s, start score) bool {
 type score struct {
 	loss, standardError float64
 	trials              int
+	metrics             []float64
 }
 
 func (s score) beats(other score) bool { return compareLosses(s.loss, other.loss) < 0 }
@@ -137,20 +145,42 @@ func (r *runner) judge(ctx context.Context, vectors ...point) (scores []score, e
 	}
 	for _, vector := range vectors {
 		r.judged.set(vector)
-		losses := make([]float64, 0, trials)
+		losses, row := make([]float64, 0, trials), make([]float64, 1+len(eval.Metrics(judge)))
+		metrics, measure := make([]float64, len(row)-1), judge.Evaluate
+		if len(metrics) > 0 {
+			measure = judge.(eval.Measurer).Measure
+		}
 		for i := 0; i < trials && (noisy || !agree(losses)); i++ {
-			batch := eval.Batch{Seed: r.seed}
-			if i > 0 {
-				batch.Seed = seed.Derive(r.seed, math.MaxUint64-uint64(i))
-			}
-			losses = losses[:i+1]
-			if err := judge.Evaluate(ctx, r.asJudged, batch, losses[i:]); err != nil {
+			if err := measure(ctx, r.asJudged, r.trial(i), row); err != nil {
 				return nil, err
 			}
+			losses = append(losses, row[0])
+			addToMean(metrics, row[1:], len(losses))
 		}
-		scores = append(scores, summarizeTrials(losses, noisy))
+		s := summarizeTrials(losses, noisy)
+		s.metrics = metrics
+		scores = append(scores, s)
 	}
 	return scores, nil
+}
+
+// trial returns all the data, with a seed that no generation has.
+func (r *runner) trial(i int) eval.Batch {
+	if i == 0 {
+		return eval.Batch{Seed: r.seed}
+	}
+	return eval.Batch{Seed: seed.Derive(r.seed, math.MaxUint64-uint64(i))}
+}
+
+// addToMean takes the n'th values into their means. Values that are always the same stay so exactly.
+func addToMean(means, values []float64, n int) {
+	for i, x := range values {
+		if n == 1 || x == means[i] {
+			means[i] = x
+		} else if !math.IsInf(means[i], 0) {
+			means[i] += (x - means[i]) / float64(n)
+		}
+	}
 }
 
 func allEqual(losses []float64) bool {
@@ -170,8 +200,8 @@ func agree(losses []float64) bool {
 
 func summarizeTrials(losses []float64, noisy bool) score {
 	if len(losses) == 1 || !noisy && allEqual(losses) {
-		return score{losses[0], 0, 1}
+		return score{loss: losses[0], trials: 1}
 	}
 	mean, deviation := stat.MeanStdDev(losses, nil)
-	return score{mean, stat.StdErr(deviation, float64(len(losses))), len(losses)}
+	return score{loss: mean, standardError: stat.StdErr(deviation, float64(len(losses))), trials: len(losses)}
 }

@@ -178,6 +178,13 @@ func nograd_tell(handle C.nograd_handle, losses *C.const_double, members C.int64
 	return call(func() error { return capi.Tell(capi.Handle(handle), slice[float64]("losses", losses, members)) })
 }
 
+//export nograd_tell_metrics
+func nograd_tell_metrics(job C.nograd_handle, names *C.const_char, values *C.const_double, members, count C.int64_t) C.int {
+	return call(func() error {
+		return capi.TellMetrics(capi.Handle(job), C.GoString(names), slice[float64]("values", values, members, count), int(members))
+	})
+}
+
 //export nograd_loss
 func nograd_loss(problem C.nograd_handle, params *C.const_float, length C.int64_t, loss *C.double) C.int {
 	return call(func() (err error) {
@@ -203,6 +210,16 @@ func nograd_losses(problem C.nograd_handle, params *C.const_float, members, leng
 	return call(func() error {
 		vectors := capi.Matrix{Rows: int(members), Width: int(length), Values: slice[float32]("params", params, members, length)}
 		return capi.Losses(capi.Handle(problem), vectors, slice[int64]("batch", batch, samples), uint64(seed), slice[float64]("losses", losses, members), (*capi.Handle)(job))
+	})
+}
+
+//export nograd_metrics
+func nograd_metrics(problem C.nograd_handle, params *C.const_float, members, length C.int64_t,
+	batch *C.const_int64, samples C.int64_t, seed C.uint64_t, values *C.double, count C.int64_t, job *C.nograd_handle,
+) C.int {
+	return call(func() error {
+		vectors := capi.Matrix{Rows: int(members), Width: int(length), Values: slice[float32]("params", params, members, length)}
+		return capi.Metrics(capi.Handle(problem), vectors, slice[int64]("batch", batch, samples), uint64(seed), slice[float64]("values", values, members, count), (*capi.Handle)(job))
 	})
 }
 

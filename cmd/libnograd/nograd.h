@@ -70,6 +70,9 @@ int nograd_cancel(nograd_handle job);
 /* Gives a strategy, or a job that is asking, the losses of its field "population". */
 int nograd_tell(nograd_handle handle, const double *losses, int64_t members);
 
+/* Gives a job a row of so many numbers for each member, in place of losses. Their names are a JSON list, such as ["loss", "stress"]. */
+int nograd_tell_metrics(nograd_handle job, const char *names, const double *values, int64_t members, int64_t count);
+
 /* One vector's loss, on the calling thread, with no allocation. A batch lists samples, or is NULL for all.
  * The seed is a simulator's; nograd_loss uses the problem's own. */
 int nograd_loss(nograd_handle problem, const float *params, int64_t length, double *loss);
@@ -78,6 +81,10 @@ int nograd_batch_loss(nograd_handle problem, const float *params, int64_t length
 /* Many vectors' losses, on all workers. Unless job is NULL it returns one at once, and the arrays and the problem must last until that is done. */
 int nograd_losses(nograd_handle problem, const float *params, int64_t members, int64_t length,
 	const int64_t *batch, int64_t samples, uint64_t seed, double *losses, nograd_handle *job);
+
+/* The same with a row of so many values for each vector: its loss and its metrics, as the problem's field "metric_names" lists them. */
+int nograd_metrics(nograd_handle problem, const float *params, int64_t members, int64_t length,
+	const int64_t *batch, int64_t samples, uint64_t seed, double *values, int64_t count, nograd_handle *job);
 
 /* The outputs for so many rows of inputs, on the calling thread, with no allocation. There is one vector for all rows, or one for each. */
 int nograd_act(nograd_handle model, const float *params, int64_t members, int64_t length,

@@ -19,6 +19,9 @@ func (r *Request) resolveChains(t *Task) (err error) {
 	if c.Frozen, err = freeze(t, r.Freeze, c.Frozen); err != nil {
 		return err
 	}
+	if err := refuseIntegers(t, c.Frozen); err != nil {
+		return err
+	}
 	if r.starts() > 1 {
 		c.Chains = cmp.Or(c.Chains, r.starts())
 	}
@@ -51,6 +54,19 @@ func (r *Request) resolveChains(t *Task) (err error) {
 	trial.Space = c.Space
 	c.Config, c.firstSteps = trial, c.firstSteps*(1+(4*trial.Thin-1)/max(1, c.firstSteps))
 	return r.checkThin()
+}
+
+// refuseIntegers names the first of a model's that is not frozen.
+func refuseIntegers(t *Task, frozen []bool) error {
+	if t.Func != nil {
+		return nil
+	}
+	for i, whole := range t.Model.Integers() {
+		if whole && (frozen == nil || !frozen[i]) {
+			return option.Errorf("%s: %s is an integer, and samplers draw only real numbers; sum it out in the loss, or fix it with {Freeze}", t.Model.Name, t.Model.Names()[i])
+		}
+	}
+	return nil
 }
 
 // resolveTarget settles what is sampled. With no β, that is a model's posterior.

@@ -1,9 +1,11 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/files/array"
@@ -17,7 +19,7 @@ import (
 
 // isDeadEnd reports whether a run has come to its end with nothing worth having.
 func isDeadEnd(reason search.Reason) bool {
-	return reason == search.OnlyNaN || reason == search.Diverged || reason == search.Unbounded || reason == Unmixed
+	return reason == search.OnlyNaN || reason == search.Diverged || reason == search.Unbounded || reason == search.Infeasible || reason == Unmixed
 }
 
 // explainDeadEnd returns the error of such a run.
@@ -29,6 +31,14 @@ func (r *Run) explainDeadEnd(ctx context.Context, s Summary) error {
 	if s.Reason == Unmixed {
 		return fmt.Errorf("%s, with draws that cannot be trusted: %s; the posterior may be improper, or have separate modes or a funnel; give priors or bounds, or %w",
 			stopped, s.Warning, advice.MoreSteps.Err())
+	}
+	if s.Reason == search.Infeasible {
+		var values []string
+		for _, name := range s.Violated {
+			values = append(values, fmt.Sprintf("%s is %.6g", name, cmp.Or(s.Metrics[name], s.Loss)))
+		}
+		return option.Errorf("%s with no feasible vector; at the nearest, %s; a constraint must be at most 0, so check that all can be met, or give more {Evals}",
+			stopped, strings.Join(values, " and "))
 	}
 	if s.Reason == search.Unbounded {
 		return fmt.Errorf("%s: %s; keep the search from those with bounds, or return NaN there", stopped, r.request.Explain(s.Reason))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"github.com/nograd-go/nograd/search"
 )
 
 // Hooks let a program take part in a run. All are optional, and the folder keeps none.
@@ -18,10 +20,12 @@ type Hooks struct {
 	// Progress is called after each generation or step.
 	Progress func(Progress)
 
-	// Curve, Trace and Corner draw the PNG files of those names. Without them the folder has no plot.
-	Curve  func(io.Writer, Curve) error
-	Trace  func(io.Writer, Trace) error
-	Corner func(io.Writer, Corner) error
+	// These draw the PNG files of those names. Without them the folder has no plot.
+	Curve   func(io.Writer, Curve) error
+	Front   func(io.Writer, Front) error
+	Archive func(io.Writer, Archive) error
+	Trace   func(io.Writer, Trace) error
+	Corner  func(io.Writer, Corner) error
 }
 
 // Progress says how far a run has got.
@@ -39,6 +43,19 @@ type Curve struct {
 	Algorithm string
 	Rewards   bool                 // a loss is minus a return
 	History   map[string][]float64 // the columns of history.csv; an empty cell is NaN
+}
+
+// A Front is the result of a search with objectives.
+type Front struct {
+	Objectives []string
+	Members    map[string][]float64 // the columns of members.csv
+}
+
+// An Archive is the result of a search with descriptors.
+type Archive struct {
+	Descriptors []search.Descriptor
+	Cells       int
+	Members     map[string][]float64 // the columns of members.csv
 }
 
 // A Trace is evenly spaced draws of the first few chains.

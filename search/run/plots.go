@@ -21,9 +21,10 @@ func plotOf[T any](name string, hook func(io.Writer, T) error, content func() T)
 }
 
 func (s *searching) plots(h Hooks) []plot {
-	return []plot{plotOf(folder.CurveFile, h.Curve, func() Curve {
+	curve := plotOf(folder.CurveFile, h.Curve, func() Curve {
 		return Curve{s.request.Search.Algorithm, s.task.Func == nil && s.task.Model.Rewards(), s.history}
-	})}
+	})
+	return append([]plot{curve}, s.memberPlots(h)...)
 }
 
 func (s *sampling) plots(h Hooks) []plot {

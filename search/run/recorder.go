@@ -43,7 +43,10 @@ type recorder struct {
 	train  eval.Evaluator // nil for a function, whose calls may be costly
 	batch  eval.Batch     // of the training data
 	vector *eval.Rows
-	loss   [1]float64
+	values []float64 // the loss and the metrics of that
+
+	function *watcher // or nil
+	row      []float64
 }
 
 // newRecorder goes on after so many evaluations.
@@ -56,9 +59,14 @@ func newRecorder(run *Run, e *Evaluators, done int64) (*recorder, error) {
 	copy(r.latest[:], h.Last())
 	copy(r.latest[:], floats.Convert[float64](run.label.Latest))
 	if run.task.Func != nil {
+		if m, ok := e.Train.(eval.Measurer); ok && m.Samples() == 0 {
+			r.function = &watcher{Measurer: m}
+			e.Train = r.function
+		}
 		return r, nil
 	}
 	r.train, r.vector = cmp.Or(e.Judge, e.Train), eval.NewRows(1, e.Train.Dim(), nil)
+	r.values = make([]float64, 1+len(eval.Metrics(r.train)))
 	most := min(2048, max(256, 16*run.request.Batch)) // so that a score costs about as much as a few members
 	if e.Train.Samples() > most {
 		r.batch.Samples = make([]int, most)
@@ -84,9 +92,9 @@ func (r *recorder) record(ctx context.Context, p search.Progress) error {
 	switch {
 	case r.stage(float64(p.Evals), seconds) > r.stage(last[columnEvals], last[columnSeconds]):
 		loss, err := r.score(ctx, p.Best)
-		return cmp.Or(r.addRow(r.test, loss), err) // The checkpoint will cover this generation even after an error.
+		return cmp.Or(r.addRow(r.test, loss, r.metrics(err == nil)), err) // The checkpoint will cover this generation even after an error.
 	case r.history.IsDue(p.Evals):
-		return r.addRow(unscored, math.NaN())
+		return r.addRow(unscored, math.NaN(), r.metrics(false))
 	}
 	return nil
 }
@@ -98,12 +106,30 @@ func (r *recorder) score(ctx context.Context, best []float32) (_ float64, err er
 	}
 	copy(r.vector.Row(0), best)
 	if r.test, err = r.scorer.score(ctx, best); err == nil {
-		err = r.train.Evaluate(ctx, r.vector, r.batch, r.loss[:])
+		err = eval.Measure(ctx, r.train, r.vector, r.batch, r.values)
 	}
 	if err != nil {
 		return math.NaN(), err
 	}
-	return r.loss[0], nil
+	return r.values[0], nil
+}
+
+// metrics returns those for a row: the recommended vector's if that has been scored, or a function's latest.
+func (r *recorder) metrics(scored bool) []float64 {
+	switch {
+	case r.function != nil:
+		return r.function.latest
+	case r.train != nil && scored:
+		return r.values[1:]
+	}
+	return nil
+}
+
+func (r *recorder) metricNames() []string {
+	if r.function != nil {
+		return r.function.Metrics()
+	}
+	return eval.Metrics(r.train)
 }
 
 // stage numbers the parts of a run that get a score each. They are 25
@@ -123,13 +149,21 @@ func (r *recorder) finish(ctx context.Context, result search.Result) error {
 		return err
 	}
 	if r.train == nil {
-		loss = result.Loss
+		return r.addRow(r.test, result.Loss, result.Metrics)
 	}
-	return r.addRow(r.test, loss)
+	return r.addRow(r.test, loss, r.metrics(true))
 }
 
-func (r *recorder) addRow(test heldOut, loss float64) error {
+func (r *recorder) addRow(test heldOut, loss float64, metrics []float64) error {
+	columns, err := r.history.Metrics(r.metricNames())
+	if err != nil {
+		return err
+	}
 	row := [...]float64{columnTestLoss: test.loss, columnTestAccuracy: test.accuracy, columnTrainLoss: loss}
 	copy(row[:], r.latest[:])
-	return r.history.Add(row[:]...)
+	r.row = append(append(r.row[:0], row[:]...), metrics...)
+	for len(r.row) < len(row)+columns {
+		r.row = append(r.row, math.NaN())
+	}
+	return r.history.Add(r.row...)
 }

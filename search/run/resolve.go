@@ -109,6 +109,12 @@ func (r *Request) resolveSearch(t *Task) (err error) {
 	if c.Frozen, err = freeze(t, r.Freeze, c.Frozen); err != nil {
 		return err
 	}
+	if c.Integer, err = integers(t, c.Integer); err != nil {
+		return err
+	}
+	if len(c.Objectives) > 0 && len(c.Descriptors) > 0 {
+		return option.Errorf("{Objectives} ask for a front, and {Descriptors} for an archive; expected one of the two")
+	}
 	choice := advice.Strategy(t, *c, r.Evals)
 	isChosen, err := r.selectMethod(t, search.Algorithms(), &c.Algorithm, choice.Algorithm)
 	if err != nil {
@@ -152,6 +158,21 @@ func freeze(t *Task, lists []string, mask []bool) ([]bool, error) {
 		named[i] = named[i] || frozen
 	}
 	return named, nil
+}
+
+// integers returns a mask with the model's own added.
+func integers(t *Task, mask []bool) ([]bool, error) {
+	if len(mask) != 0 && len(mask) != t.Dim() {
+		return nil, fmt.Errorf("the mask of integers has %d values; expected %d", len(mask), t.Dim())
+	}
+	if t.Func != nil || t.Model.Integers() == nil {
+		return mask, nil
+	}
+	all := t.Model.Integers()
+	for i, whole := range mask {
+		all[i] = all[i] || whole
+	}
+	return all, nil
 }
 
 // layerNames splits lists at their commas, unless one is a name as it is.

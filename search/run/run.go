@@ -100,8 +100,8 @@ func (r *Run) Close() {
 // Run goes on until there is a reason to stop or ctx ends, and stores what it has whatever the cause.
 // A run that had finished, and whose limits are the same, is only verified.
 //
-// With an error, the summary's reason is [Interrupted], [Failed], [search.Diverged], [search.Unbounded], [Unmixed] or
-// [search.OnlyNaN]. Or else it is empty, and there is nothing to resume.
+// With an error, the summary's reason is [Interrupted], [Failed], [search.Diverged], [search.Unbounded], [Unmixed],
+// [search.Infeasible] or [search.OnlyNaN]. Or else it is empty, and there is nothing to resume.
 func (r *Run) Run(ctx context.Context, h Hooks) (Summary, error) {
 	if r.closed {
 		return Summary{}, errors.New("the run has been closed")

@@ -24,6 +24,7 @@ type searching struct {
 	evaluators *Evaluators
 	recorder   *recorder
 	history    map[string][]float64 // once the search has stopped
+	members    folder.MemberTable   // likewise
 }
 
 func (r *Request) searchOptions() search.Options {
@@ -74,7 +75,7 @@ func (s *searching) verify(context.Context) error {
 }
 
 func (s *searching) ended(summary Summary) bool {
-	if summary.Evals != s.strategy.Evals() {
+	if summary.Evals != s.strategy.Evals() || summary.Members > 0 && !(s.dir.Holds(folder.MembersFile) && s.dir.Holds(folder.MemberTableFile)) {
 		return false
 	}
 	if s.header.ID != "" {
@@ -128,7 +129,8 @@ func (s *searching) advance(ctx context.Context, h Hooks) (*Summary, error) {
 		h.note(option.Errorf("the search has gone no further, since %s; "+remedy, s.request.Explain(result.Reason)))
 	}
 	summary := &Summary{Outcome: Outcome{Loss: Float(result.Loss), Evals: result.Evals, Seconds: result.Elapsed.Seconds(), Reason: result.Reason}}
-	summary.Generations = result.Generations
+	summary.Generations, summary.Members, summary.Violated = result.Generations, len(result.Members), result.Violated
+	summary.setMetrics(result)
 	if failure == nil && !(result.Loss < math.Inf(1)) && result.Reason != search.Diverged {
 		summary.Reason = search.OnlyNaN
 	}
@@ -146,7 +148,7 @@ func (s *searching) advance(ctx context.Context, h Hooks) (*Summary, error) {
 	if failure == nil && advice.Overfits(s.task, result.Loss, s.history[searchColumns[columnTestLoss]]) {
 		summary.Warnings = append(summary.Warnings, advice.Overfit)
 	}
-	if err := cmp.Or(bestErr, historyErr); err != nil {
+	if err := cmp.Or(bestErr, historyErr, s.saveMembers(result)); err != nil {
 		return nil, firstFailure(ctx, failure, err)
 	}
 	return summary, failure
@@ -172,7 +174,9 @@ func (s *searching) judge(ctx context.Context, result search.Result, summary *Su
 	}
 	summary.Score = s.evaluators.export(test)
 	summary.ConstantLoss, summary.ConstantTestLoss, summary.ConstantAccuracy = measured(constant.Loss), measured(constant.TestLoss), measured(constant.TestAccuracy)
-	summary.Warnings = advice.OnSearch(t, result, test.loss, test.accuracy, constant)
+	if summary.Warnings = advice.OnSearch(t, result, test.loss, test.accuracy, constant); advice.UsesMetrics(s.request.Search) {
+		summary.Warnings = advice.OnMetrics(result)
+	}
 	return nil
 }
 
@@ -204,6 +208,8 @@ func (l Limits) Explain(reason search.Reason) string {
 		return "restart after restart has found the same minimum"
 	case reason == search.Unbounded:
 		return "the loss is -inf for some parameters, and so has no minimum"
+	case reason == search.Infeasible:
+		return "no vector has met the constraints"
 	case reason == search.Diverged:
 		return "the search has diverged: the vector or its loss has grown so large that it cannot recover"
 	case reason == search.OnlyNaN:

@@ -59,9 +59,24 @@ type SearchSummary struct {
 	StandardError Float  `json:"standard_error,omitzero"`
 	Episodes      int    `json:"episodes,omitzero"`
 
+	// The metrics of the best vector, the size of a front or an archive, and the constraints that no vector has met.
+	Metrics  map[string]Float `json:"metrics,omitempty"`
+	Members  int              `json:"members,omitzero"`
+	Violated []string         `json:"violated,omitempty"`
+
 	StartLoss        *Float `json:"start_loss,omitempty"`
 	ConstantTestLoss *Float `json:"constant_test_loss,omitempty"`
 	ConstantAccuracy *Float `json:"constant_test_accuracy,omitempty"`
+}
+
+func (s *SearchSummary) setMetrics(result search.Result) {
+	s.Metrics = map[string]Float{}
+	for i, name := range result.MetricNames {
+		s.Metrics[name] = Float(result.Metrics[i])
+	}
+	if len(s.Metrics) == 0 {
+		s.Metrics = nil
+	}
 }
 
 // A ChainSummary is what only a sampler reports. Draws and steps are those of one chain, after warm-up.

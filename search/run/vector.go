@@ -111,6 +111,9 @@ func (r Request) NewStrategy(t *Task) (*search.Strategy, error) {
 	if err != nil {
 		return nil, err
 	}
+	if advice.UsesMetrics(resolved.Search) {
+		return nil, option.Errorf("a loop of your own tells only losses; for {Constraints}, {Objectives} or {Descriptors}, run a search")
+	}
 	return resolved.newStrategy(t)
 }
 

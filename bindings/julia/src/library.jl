@@ -96,6 +96,20 @@ function tell(h::Handle, losses)
     check(@call library.nograd_tell(h::UInt64, values::Ptr{Float64}, length(values)::Int64)::Cint)
 end
 
+"Takes a column of numbers for the loss, and for each metric."
+function tell(h::Handle, columns::Union{AbstractDict,NamedTuple})
+    names = columns isa NamedTuple ? collect(keys(columns)) : sort!(collect(keys(columns)); by=string)
+    rows = permutedims(reduce(hcat, [vec(collect(Float64, columns[name])) for name in names]))
+    check(@call library.nograd_tell_metrics(
+        h::UInt64, json(names)::Cstring, rows::Ptr{Float64}, size(rows, 2)::Int64, size(rows, 1)::Int64)::Cint)
+end
+
+"Returns a handle's numbers by their names. They have a row for each name."
+function named(h::Handle, values)
+    names = Symbol.(split(field(h, "metric_names"), '\n'; keepempty=false))
+    (; (name => (ndims(values) == 1 ? values[i] : values[i, :]) for (i, name) in enumerate(names))...)
+end
+
 function say(h::Handle)
     for note in eachsplit(field(h, "notes"), '\n'; keepempty=false)
         startswith(note, "warning: ") ? @warn(chopprefix(note, "warning: "), _module = nothing, _file = nothing) : @info(note)

@@ -108,6 +108,20 @@ function losses(p::Problem, Θ::AbstractMatrix{<:Real}; batch=nothing, seed=p.se
 end
 
 """
+    metrics(problem, Θ; batch=nothing, seed=problem.seed)
+
+The loss and each of the model's metrics, as a named tuple of vectors with a value for each column.
+"""
+function metrics(p::Problem, Θ::AbstractMatrix{<:Real}; batch=nothing, seed=p.seed)
+    count = length(split(field(p.handle, "metric_names"), '\n'; keepempty=false))
+    vectors, result, (list, n), job = dense(Float32, Θ), Matrix{Float64}(undef, count, size(Θ, 2)), samples(batch), Ref{UInt64}(0)
+    check(@call library.nograd_metrics(p.handle::UInt64, vectors::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
+        list::Ptr{Int64}, n::Int64, seed::UInt64, result::Ptr{Float64}, count::Int64, job::Ref{UInt64})::Cint)
+    finalize(finish(Handle(job[], (p, vectors, result))))
+    named(p.handle, result)
+end
+
+"""
     predict(model, θ, x; options...)
     predict(problem, θ, x; options...)
 

@@ -18,8 +18,12 @@ func (h host) Dim() int   { return h.dim }
 func (host) Samples() int { return 0 }
 func (host) Close() error { return nil }
 
-// Evaluate waits for an answer even past a deadline, since the host is at work on it.
-func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.Batch, losses []float64) error {
+func (h host) Evaluate(ctx context.Context, population eval.Population, batch eval.Batch, losses []float64) error {
+	return h.Measure(ctx, population, batch, losses)
+}
+
+// Measure takes rows of any length. It waits for an answer even past a deadline, since the host is at work on it.
+func (h host) Measure(ctx context.Context, population eval.Population, _ eval.Batch, values []float64) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -37,7 +41,7 @@ func (h host) Evaluate(ctx context.Context, population eval.Population, _ eval.B
 	}
 	select {
 	case answer := <-j.told:
-		copy(losses, answer)
+		copyRows(values, answer, population.Len())
 		return nil
 	case <-j.ctx.Done():
 		j.withdraw()

@@ -28,17 +28,18 @@ type job struct {
 	err     error  // once done
 	release func() // lets go of the data when the work ends
 
-	asked chan struct{} // has a value from when there is a question until the host has noticed
-	told  chan []float64
+	asked chan struct{}  // has a value from when there is a question until the host has noticed
+	told  chan []float64 // a row for each member: its loss, and perhaps its metrics
 
 	sync.Mutex
-	question  Array // the population whose losses the host owes, or none
-	progress  run.Progress
-	notes     []string
-	fields    map[string]any
-	arrays    map[string]func() (Array, error)
-	result    *result // or nil
-	temporary string  // a folder to remove
+	question            Array    // the population whose losses the host owes, or none
+	objectives, metrics []string // of the host's function: as the run names them, and as its answers have
+	progress            run.Progress
+	notes               []string
+	fields              map[string]any
+	arrays              map[string]func() (Array, error)
+	result              *result // or nil
+	temporary           string  // a folder to remove
 }
 
 func newJob() *job {
@@ -183,9 +184,9 @@ func Tell(h Handle, losses []float64) error {
 	return asker.tell(losses)
 }
 
-func checkLosses(losses []float64, members int) error {
-	if len(losses) != members {
-		return fmt.Errorf("there are %d losses; expected %d, one for each member", len(losses), members)
+func checkLosses(losses, members int) error {
+	if losses != members {
+		return fmt.Errorf("there are %d losses; expected %d, one for each member", losses, members)
 	}
 	return nil
 }
@@ -193,13 +194,18 @@ func checkLosses(losses []float64, members int) error {
 func (j *job) tell(losses []float64) error {
 	j.Lock()
 	defer j.Unlock()
+	return j.answer(slices.Clone(losses), len(losses))
+}
+
+// answer takes a row for each of so many members. The job must be locked.
+func (j *job) answer(rows []float64, members int) error {
 	if j.question.Type == 0 {
 		return errNotAsking
 	}
-	if err := checkLosses(losses, j.question.Shape[0]); err != nil {
+	if err := checkLosses(members, j.question.Shape[0]); err != nil {
 		return err
 	}
-	j.told <- slices.Clone(losses)
+	j.told <- rows
 	j.question = Array{}
 	return nil
 }

@@ -97,6 +97,7 @@ func (p *problem) release() {
 func (p *problem) describe() any {
 	fields := p.model.describe().(map[string]any)
 	fields["samples"], fields["work"], fields["notes"] = p.task.Samples(), p.task.Work(), spellAll(p.task.Notes)
+	fields["metric_names"] = append([]string{lossName}, p.task.Train.Metrics()...)
 	fields["table"] = p.task.Preparation.Table != nil
 	return fields
 }
@@ -177,6 +178,15 @@ func Loss(h Handle, params []float32, batch []int64, seed *uint64) (float64, err
 
 // Losses evaluates on the problem's back end. If job is not nil, it does so in the background.
 func Losses(h Handle, vectors Matrix, batch []int64, seed uint64, losses []float64, job *Handle) error {
+	return evaluate(h, vectors, batch, seed, losses, job, false)
+}
+
+// Metrics is Losses with a row of values for each vector, as the field metric_names lists them.
+func Metrics(h Handle, vectors Matrix, batch []int64, seed uint64, values []float64, job *Handle) error {
+	return evaluate(h, vectors, batch, seed, values, job, true)
+}
+
+func evaluate(h Handle, vectors Matrix, batch []int64, seed uint64, values []float64, job *Handle, metrics bool) error {
 	p, err := hold(h)
 	if err != nil {
 		return err
@@ -185,6 +195,9 @@ func Losses(h Handle, vectors Matrix, batch []int64, seed uint64, losses []float
 	samples, err := p.choose(nil, batch)
 	if err = cmp.Or(p.check(vectors.Width), err); err != nil {
 		return err
+	}
+	if columns := 1 + len(p.task.Train.Metrics()); metrics && len(values) != vectors.Rows*columns {
+		return fmt.Errorf("there is room for %d numbers of each vector; expected %d, for the loss and the metrics", len(values)/vectors.Rows, columns)
 	}
 	evaluator, err := p.evaluator()
 	if err != nil {
@@ -195,7 +208,10 @@ func Losses(h Handle, vectors Matrix, batch []int64, seed uint64, losses []float
 		population = eval.NewRows(vectors.Rows, vectors.Width, vectors.Values)
 	}
 	work := func(ctx context.Context) error {
-		return evaluator.Evaluate(ctx, population, eval.Batch{Samples: samples, Seed: seed}, losses)
+		if metrics {
+			return eval.Measure(ctx, evaluator, population, eval.Batch{Samples: samples, Seed: seed}, values)
+		}
+		return evaluator.Evaluate(ctx, population, eval.Batch{Samples: samples, Seed: seed}, values)
 	}
 	if job == nil {
 		return work(context.Background())

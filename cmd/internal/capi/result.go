@@ -12,6 +12,9 @@ import (
 	"github.com/nograd-go/nograd/search/run"
 )
 
+// Arrays of so many bytes are read only when they are asked for.
+const large = 64 << 20
+
 // A result is a run's folder as a job left it.
 type result struct {
 	*run.Folder
@@ -37,21 +40,37 @@ func (j *job) offer(path string, l layout, start []float32) error {
 		return err
 	}
 	j.set("result", r)
-	vectors := sync.OnceValues(func() (Array, error) { return r.vectors(l, start) })
+	vectors := sync.OnceValues(func() (Array, error) { return r.vectors(folder.Result(), l, start) })
 	losses := sync.OnceValues(r.losses)
 	if folder.Kind() == run.Searching {
 		j.set("best", vectors)
+		j.offerMembers(r, l, start)
 	} else {
 		j.set("draws", vectors)
 		j.set("losses", losses)
 	}
-	const large = 64 << 20
 	if r.seen.Size() < large {
 		if _, err = vectors(); err == nil && folder.Kind() == run.Sampling {
 			_, err = losses()
 		}
 	}
 	return err
+}
+
+// offerMembers sets the fields of a search's metrics, and of its front or archive if it has one.
+func (j *job) offerMembers(r *result, l layout, start []float32) {
+	names, values, err := r.Metrics()
+	shape := []int{len(names)}
+	if path := r.File(run.MembersFile); r.HasMembers() {
+		members := sync.OnceValues(func() (Array, error) { return r.vectors(path, l, start) })
+		if info, err := os.Stat(path); err == nil && info.Size() < large {
+			_, _ = members() // An error is kept for whoever asks.
+		}
+		j.set("members", members)
+		shape = []int{len(values) / max(1, len(names)), len(names)}
+	}
+	j.set("metric_names", names)
+	j.set("metrics", func() (Array, error) { return doubleArray(values, shape...), err })
 }
 
 // folder returns that of a run which is as the job left it.
@@ -72,16 +91,16 @@ func (r *result) checkUnchanged() error {
 	return err
 }
 
-// vectors returns the best one, or the draws, in the host's order.
-func (r *result) vectors(l layout, start []float32) (Array, error) {
+// vectors returns those of a file of the run, in the host's order.
+func (r *result) vectors(path string, l layout, start []float32) (Array, error) {
 	if err := r.checkUnchanged(); err != nil {
 		return Array{}, err
 	}
 	if r.Float64() {
-		values, shape, err := array.ReadFloat64(r.Result())
+		values, shape, err := array.ReadFloat64(path)
 		return doubleArray(values, shape...), err
 	}
-	a, err := array.Read(r.Result())
+	a, err := array.Read(path)
 	if err != nil {
 		return Array{}, err
 	}

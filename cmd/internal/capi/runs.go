@@ -23,7 +23,7 @@ func Search(r *Request) (object, error) { return startRun(r, run.Searching) }
 func Sample(r *Request) (object, error) { return startRun(r, run.Sampling) }
 
 // vectorArrays are those that say something of each parameter.
-var vectorArrays = []string{"start", "lower", "upper", "sigma", "frozen"}
+var vectorArrays = []string{"start", "lower", "upper", "sigma", "frozen", "integer"}
 
 type precision struct {
 	Float64 bool `help:"The host's function takes float64, and the results are float64."`
@@ -74,19 +74,31 @@ func (j *job) function(dim int, precise bool) *problem {
 	return &problem{model: &model{layout: layout{length: dim}}, task: &run.Task{Func: host{j, dim, precise}}}
 }
 
-// readVectors gives a request the starts, the bounds and the mask among the host's arrays, in our order.
+// readVectors gives a request the starts, the bounds and the masks among the host's arrays, in our order.
 func (m *model) readVectors(r *Request, request *run.Request, precise bool) error {
 	lower, lowerErr := r.array("lower").vector64(m.length)
 	upper, upperErr := r.array("upper").vector64(m.length)
 	sigmas, sigmaErr := r.array("sigma").vector64(m.length)
 	request.Vector = run.Vector{Lower: m.reorder(lower, math.Inf(-1)), Upper: m.reorder(upper, math.Inf(1)), Sigmas: m.reorder(sigmas, 1)}
 	frozen, err := m.frozen(r)
+	integer, integerErr := r.array("integer").vector64(m.length)
+	for _, whole := range m.reorder(integer, 0) {
+		if whole != 0 && whole != 1 {
+			return fmt.Errorf("`integer` holds %v; expected true or false for each parameter", whole)
+		}
+		request.Search.Integer = append(request.Search.Integer, whole != 0)
+	}
+	if i := slices.Index(request.Search.Integer, true); request.Kind == run.Sampling && i >= 0 {
+		return fmt.Errorf("params[%d] is an `integer`, and samplers draw only real numbers; sum it out, or fix it", i)
+	} else if i < 0 {
+		request.Search.Integer = nil
+	}
 	if request.Kind == run.Sampling {
 		request.Chains.Frozen = frozen
 	} else {
 		request.Search.Frozen = frozen
 	}
-	return cmp.Or(m.readStarts(r, request, precise), lowerErr, upperErr, sigmaErr, err)
+	return cmp.Or(m.readStarts(r, request, precise), lowerErr, upperErr, sigmaErr, integerErr, err)
 }
 
 func (m *model) readStarts(r *Request, request *run.Request, precise bool) (err error) {
@@ -157,9 +169,9 @@ func openFolder(path string) (*run.Folder, error) {
 // run readies a run in a folder, and starts the job on it. With no folder it takes a temporary one, for as long as the job lives.
 // The results are in the problem's layout, which takes what the model does not use from start.
 func (j *job) run(out string, p *problem, start []float32, ready func(path string) (*run.Run, error)) (_ object, err error) {
-	hooks := run.Hooks{Note: j.note, Progress: j.report}
+	var hooks run.Hooks
 	if out != "" {
-		hooks.Curve, hooks.Trace, hooks.Corner = chart.WriteCurve, chart.WriteTrace, chart.WriteCorner
+		hooks = chart.Hooks()
 	} else if j.temporary, err = os.MkdirTemp("", "nograd"); err != nil {
 		return nil, err
 	}
@@ -174,6 +186,7 @@ func (j *job) run(out string, p *problem, start []float32, ready func(path strin
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(j.temporary))
 	}
+	hooks.Note, hooks.Progress, j.objectives = j.note, j.report, r.Request().Search.Objectives
 	return j.on(p).start(func(ctx context.Context) error {
 		summary, err := r.Run(ctx, hooks)
 		for _, note := range summary.Notes {

@@ -50,6 +50,9 @@ func (s *strategy) restore(checkpoint []byte) error {
 		if m.Name == s.Config().Algorithm && m.NeedsModel {
 			return fmt.Errorf("the checkpoint is of %s, which needs a model's layers; resume its run instead", m.Name)
 		}
+		if m.Name == s.Config().Algorithm && m.NeedsMetrics {
+			return fmt.Errorf("the checkpoint is of %s, which needs metrics; resume its run instead", m.Name)
+		}
 	}
 	return nil
 }
@@ -83,7 +86,7 @@ func (s *strategy) array(name string) (Array, error) {
 func (s *strategy) tell(losses []float64) error {
 	s.Lock()
 	defer s.Unlock()
-	if err := checkLosses(losses, s.Ask().Len()); err != nil {
+	if err := checkLosses(len(losses), s.Ask().Len()); err != nil {
 		return err
 	}
 	spent := 0.0

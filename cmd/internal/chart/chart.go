@@ -99,10 +99,7 @@ func (f Figure) WritePNG(w io.Writer) error {
 		top -= header + plotHeight
 		p.panel(panel, x, newAxis(panel.extent(), top, top+plotHeight, panel.Linear))
 	}
-	for _, t := range x.ticks {
-		p.write(t.label, x.place(t.value), marginBottom-2*gap, text.XCenter)
-	}
-	p.write(f.Label, (x.from+x.to)/2, 2*gap, text.XCenter)
+	p.labelAcross(f.Label, x)
 	return p.writePNG(w)
 }
 
@@ -116,10 +113,19 @@ func (p painter) write(s string, x, y vg.Length, align text.XAlignment) {
 	p.FillText(p.style, vg.Point{X: x, Y: y}, s)
 }
 
-func (p painter) panel(panel Panel, x, y axis) {
+// labelAcross writes below the lowest panel.
+func (p painter) labelAcross(label string, x axis) {
+	for _, t := range x.ticks {
+		p.write(t.label, x.place(t.value), marginBottom-2*gap, text.XCenter)
+	}
+	p.write(label, (x.from+x.to)/2, 2*gap, text.XCenter)
+}
+
+// frame draws a panel's grid, and its vertical axis with that label.
+func (p painter) frame(label string, x, y axis) {
 	upright := p
 	upright.style.Rotation = math.Pi / 2
-	upright.write(panel.Label, 2*gap, (y.from+y.to)/2, text.XCenter)
+	upright.write(label, 2*gap, (y.from+y.to)/2, text.XCenter)
 	for _, t := range x.ticks {
 		p.StrokeLine2(gridLine, x.place(t.value), y.from, x.place(t.value), y.to)
 	}
@@ -128,6 +134,10 @@ func (p painter) panel(panel Panel, x, y axis) {
 		p.write(t.label, x.from-gap, y.place(t.value), text.XRight)
 	}
 	p.StrokeLines(frameLine, []vg.Point{{X: x.from, Y: y.to}, {X: x.from, Y: y.from}, {X: x.to, Y: y.from}})
+}
+
+func (p painter) panel(panel Panel, x, y axis) {
+	p.frame(panel.Label, x, y)
 	if panel.Empty() {
 		p.write("no finite values", (x.from+x.to)/2, (y.from+y.to)/2, text.XCenter)
 	}

@@ -12,6 +12,11 @@ import (
 	"github.com/nograd-go/nograd/search/run"
 )
 
+// Hooks returns those that draw all of a run's pictures.
+func Hooks() run.Hooks {
+	return run.Hooks{Curve: WriteCurve, Front: WriteFront, Archive: WriteArchive, Trace: WriteTrace, Corner: WriteCorner}
+}
+
 // WriteCurve plots a search as a PNG file. If it has rewards, it changes the signs in the history.
 func WriteCurve(w io.Writer, c run.Curve) error {
 	h, rewards := c.History, c.Rewards

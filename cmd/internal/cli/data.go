@@ -47,13 +47,11 @@ func (f *dataFlags) loadModel(path, params string) (run.Model, error) {
 }
 
 // loadModelOrRun lets the earlier run stand in for the model's file and for --params.
-func (f *dataFlags) loadModelOrRun(path string, params *string, load func(path string) (run.Model, error)) (run.Model, error) {
-	if err := f.findEarlier(*params); err != nil {
+func (f *dataFlags) loadModelOrRun(path string, params *memberFlags, load func(path string) (run.Model, error)) (run.Model, error) {
+	if err := f.findEarlier(params.Params); err != nil {
 		return run.Model{}, err
 	}
-	if *params == "" && f.earlier != nil {
-		*params = f.earlier.Result()
-	}
+	params.defaultParams(f.earlier)
 	switch {
 	case path != "":
 		return load(path)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/internal/option"
@@ -24,7 +25,7 @@ type evalCommand struct {
 func (c *evalCommand) options() option.Set { return option.Of(&c.source, &c.compute).For("task") }
 
 func (*evalCommand) Help() string {
-	return `Each vector gets a line, with enough digits to read the loss back exactly. Held-out data adds columns, after tabs: the test loss and, if the labels are classes, the test accuracy.
+	return `Each vector gets a line, with enough digits to read the loss back exactly. Held-out data adds columns, after tabs: the test loss and, if the labels are classes, the test accuracy. A model's metrics come last, in the order in which it assigns them.
 
 Example:
 
@@ -51,6 +52,9 @@ func (c *evalCommand) Run(ctx context.Context, con *console) error {
 	}
 	defer release(evaluators)
 	con.noteAll(c.compute.Notes(evaluators.Train))
+	if names := eval.Metrics(evaluators.Train); names != nil {
+		con.note("the last columns are the metrics %s", strings.Join(names, ", "))
+	}
 
 	printer := lossPrinter{Evaluators: evaluators, seed: c.source.Seed, out: bufio.NewWriterSize(con.out, pipeBytes)}
 	for {
@@ -75,12 +79,14 @@ type lossPrinter struct {
 	*run.Evaluators
 	seed                               uint64
 	out                                *bufio.Writer
-	losses, testLosses, testAccuracies []float64
+	values, testLosses, testAccuracies []float64
 	line                               []byte
 }
 
 func (p *lossPrinter) print(ctx context.Context, rows *eval.Rows) (err error) {
-	if p.losses, err = p.evaluate(ctx, p.losses[:0], p.Train, rows); err != nil {
+	columns := 1 + len(eval.Metrics(p.Train))
+	p.values = slices.Grow(p.values[:0], rows.Len()*columns)[:rows.Len()*columns]
+	if err := eval.Measure(ctx, p.Train, rows, eval.Batch{Seed: p.seed}, p.values); err != nil {
 		return err
 	}
 	if p.testLosses, err = p.evaluate(ctx, p.testLosses[:0], p.Test, rows); err != nil {
@@ -90,18 +96,28 @@ func (p *lossPrinter) print(ctx context.Context, rows *eval.Rows) (err error) {
 		return err
 	}
 	for i := range rows.Len() {
-		p.line = p.line[:0]
-		for _, column := range [...][]float64{p.losses, p.testLosses, p.testAccuracies} {
+		row := p.values[i*columns:][:columns]
+		p.line = appendCells(p.line[:0], row[:1])
+		for _, column := range [...][]float64{p.testLosses, p.testAccuracies} {
 			if len(column) > 0 {
-				p.line = append(strconv.AppendFloat(p.line, column[i], 'g', -1, 64), '\t')
+				p.line = appendCells(p.line, column[i:i+1])
 			}
 		}
+		p.line = appendCells(p.line, row[1:])
 		p.line[len(p.line)-1] = '\n'
 		if _, err := p.out.Write(p.line); err != nil {
 			return err
 		}
 	}
 	return p.out.Flush()
+}
+
+// appendCells ends each with a tab.
+func appendCells(line []byte, values []float64) []byte {
+	for _, v := range values {
+		line = append(strconv.AppendFloat(line, v, 'g', -1, 64), '\t')
+	}
+	return line
 }
 
 // evaluate returns each vector's loss on all samples, in dst if that has room, or none if the evaluator is nil.

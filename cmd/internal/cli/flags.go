@@ -83,7 +83,11 @@ func popValue(ctx *kong.DecodeContext) (string, error) {
 func flagsOf(options option.Set) string {
 	var words []string
 	for _, o := range options.Given() {
-		words = append(words, fmt.Sprintf("--%s %v", option.Flag(o.Name), o.Value()))
+		value := fmt.Sprint(o.Value())
+		if o.IsList() {
+			value = strings.ReplaceAll(strings.Trim(value, "[]"), " ", ",")
+		}
+		words = append(words, "--"+option.Flag(o.Name)+" "+value)
 	}
 	return strings.Join(words, " ")
 }

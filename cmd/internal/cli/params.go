@@ -77,12 +77,17 @@ func (f paramsFlags) readVector(model run.Model, stdin io.Reader) (_ run.Model, 
 	return v.model, vector, nil
 }
 
+// readRow is readVector for a population of one.
+func (f paramsFlags) readRow(model run.Model, stdin io.Reader) (run.Model, *eval.Rows, error) {
+	model, vector, err := f.readVector(model, stdin)
+	return model, eval.NewRows(1, len(vector), vector), err
+}
+
 // readEnsemble is readVector for any number of vectors in a file, where the
 // last axis may hold several end to end, as a trajectory's draws do.
 func (f paramsFlags) readEnsemble(model run.Model, stdin io.Reader) (run.Model, *eval.Rows, error) {
 	if f.Params == "" || f.Params == "-" || isSafetensors(f.Params) {
-		model, vector, err := f.readVector(model, stdin)
-		return model, eval.NewRows(1, len(vector), vector), err
+		return f.readRow(model, stdin)
 	}
 	values, err := weights.LoadVectors(f.Params, model.Model)
 	if err != nil {

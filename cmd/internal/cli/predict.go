@@ -22,7 +22,7 @@ const maxOutputs = 1 << 30
 
 type predictCommand struct {
 	Model       string `arg:"" optional:"" help:"The model file (default: that of --run)."`
-	paramsFlags `set:"params=One vector, or a file of draws (default: the result of --run)."`
+	memberFlags `set:"params=One vector, or a file of draws (default: the result of --run)."`
 	outputFlags
 	dataFlags
 
@@ -83,11 +83,11 @@ func (c *predictCommand) Run(ctx context.Context, con *console) error {
 }
 
 func (c *predictCommand) load(con *console) (p run.Prediction, err error) {
-	whole, err := c.loadModelOrRun(c.Model, &c.Params, func(path string) (run.Model, error) { return c.source.LoadModel(path, false) })
+	whole, err := c.loadModelOrRun(c.Model, &c.memberFlags, func(path string) (run.Model, error) { return c.source.LoadModel(path, false) })
 	if err != nil {
 		return p, err
 	}
-	whole, vectors, err := c.readEnsemble(whole, con.in)
+	whole, vectors, err := c.readChosen(whole, con.in, c.readEnsemble)
 	if err != nil {
 		return p, err
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -20,6 +22,9 @@ func (s session) searchReport(summary run.Summary, r run.Request, best string) t
 	t.add("stopped", r.Explain(summary.Reason))
 	t.add("best vector", best)
 	t.addValues(s.task.Model, best)
+	if summary.Members > 0 {
+		t.add("members", fmt.Sprintf("%s, in %s and members.csv", spelling.Count(summary.Members), filepath.Join(filepath.Dir(best), run.MembersFile)))
+	}
 	if start := summary.StartLoss; start != nil && summary.Return != nil {
 		t.add("at start", fmt.Sprintf("a return of %.6g", 0-*start))
 	} else if start != nil {
@@ -52,6 +57,9 @@ func resultTable(s run.Summary) (t table) {
 		noise = ""
 	}
 	t.add("loss", fmt.Sprintf("%.6g", s.Loss)+noise)
+	for _, name := range slices.Sorted(maps.Keys(s.Metrics)) {
+		t.add("metric "+name, fmt.Sprintf("%.6g", s.Metrics[name]))
+	}
 	t.addScore(s.Score)
 	t.addRate(s.Outcome)
 	return t

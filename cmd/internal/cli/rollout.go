@@ -21,7 +21,7 @@ import (
 
 type rolloutCommand struct {
 	Model       string `arg:"" optional:"" help:"A model file with a simulator (default: that of --run)."`
-	paramsFlags `set:"params=One vector (default: the result of --run, if that is a search)."`
+	memberFlags `set:"params=One vector (default: the result of --run, if that is a search)."`
 	Out         string `required:"" placeholder:"DIR" help:"The folder for the results, which must be new or empty."`
 	dataFlags
 }
@@ -29,7 +29,7 @@ type rolloutCommand struct {
 func (c *rolloutCommand) options() option.Set { return option.Of(&c.source).For("rollout") }
 
 func (*rolloutCommand) Help() string {
-	return `Writes each state to DIR/state_NAME.npy (episodes x steps + 1 x its shape, and NaN after an episode's end), a plot of them to DIR/states.png, and each episode's return and length to DIR/returns.npy and DIR/lengths.npy.
+	return `Writes each state to DIR/state_NAME.npy (episodes x steps + 1 x its shape, and NaN after an episode's end), a plot of them to DIR/states.png, and each episode's return, length and metrics to DIR/returns.npy, DIR/lengths.npy and DIR/metric_NAME.npy.
 
 Example:
 
@@ -40,14 +40,14 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 	if err := checkFolder(c.Out); err != nil {
 		return err
 	}
-	model, err := c.loadModelOrRun(c.Model, &c.Params, run.LoadModel)
+	model, err := c.loadModelOrRun(c.Model, &c.memberFlags, run.LoadModel)
 	if err != nil {
 		return err
 	}
 	if !model.IsSimulator() {
 		return fmt.Errorf("%s: has no simulator; nograd predict gives a model's outputs", model.Name)
 	}
-	model, params, err := c.readVector(model, con.in)
+	model, vector, err := c.readChosen(model, con.in, c.readRow)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 	}
 	ctx, stop := interruptible(ctx)
 	defer stop()
-	r, err := task.Train.Rollout(ctx, params, c.source.Seed)
+	r, err := task.Train.Rollout(ctx, vector.Row(0), c.source.Seed)
 	if errors.Is(err, context.Canceled) {
 		return fmt.Errorf("%w; %s was not written", errInterrupted, c.Out)
 	} else if err != nil {
@@ -88,6 +88,9 @@ func (c *rolloutCommand) write(con *console, r eval.Rollout, rewards bool) error
 		"returns.npy": func(w io.Writer) error { return array.Write(w, []int{n}, returns) },
 		"lengths.npy": func(w io.Writer) error { return array.Write(w, []int{n}, lengths) },
 	}
+	for i, name := range r.MetricNames {
+		files["metric_"+name+".npy"] = func(w io.Writer) error { return array.Write(w, []int{n}, r.Metrics[i]) }
+	}
 	if figure := statePlot(r); figure.Panels != nil {
 		files["states.png"] = figure.WritePNG
 	}
@@ -109,6 +112,9 @@ func (c *rolloutCommand) write(con *console, r eval.Rollout, rewards bool) error
 	var report table
 	report.add(name, text)
 	report.add("mean length", fmt.Sprintf("%.6g steps", stat.Mean(lengths, nil)))
+	for i, name := range r.MetricNames {
+		report.add("metric "+name, fmt.Sprintf("%.6g", stat.Mean(r.Metrics[i], nil)))
+	}
 	report.add("states", "in "+filepath.Clean(c.Out))
 	if math.IsNaN(mean) || math.IsInf(mean, 0) {
 		con.note("warning: an episode's %s is not finite; its states show where that began", name)

@@ -59,7 +59,7 @@ func (s session) drive(ctx context.Context, r *run.Run, hooks run.Hooks) (run.Su
 
 // runAndReport prints a run's results, or adds to its error what the user can do next.
 func (s session) runAndReport(ctx context.Context, r *run.Run, path string) error {
-	summary, err := s.drive(ctx, r, run.Hooks{Curve: chart.WriteCurve, Trace: chart.WriteTrace, Corner: chart.WriteCorner})
+	summary, err := s.drive(ctx, r, chart.Hooks())
 	folder, openErr := run.Open(path)
 	switch {
 	case summary.Reason == run.Failed:

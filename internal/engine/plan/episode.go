@@ -13,9 +13,9 @@ type Episode struct {
 	States      []int // the value of each of the graph's, in a plan for a rollout
 }
 
-// Rollout plans a simulator's episodes with all their states, even those on which the loss does not depend.
+// Rollout plans a simulator's episodes with their metrics and all their states, even those on which the loss does not depend.
 func Rollout(model graph.Source) *Plan {
-	return schedule(graph.Of(model), options{allStates: true})
+	return schedule(graph.WithMetrics(model), options{allStates: true})
 }
 
 // episodeRoots returns the nodes that must be in memory after each step.

@@ -19,6 +19,9 @@ type Method struct {
 
 	// NeedsModel says that losses alone are not enough for it, so that it cannot serve a plain function.
 	NeedsModel bool
+
+	// NeedsMetrics says that it works on an evaluator's metrics, of which its options name some.
+	NeedsMetrics bool
 }
 
 // A List is the methods of one kind. Where several would serve, the first is the best.

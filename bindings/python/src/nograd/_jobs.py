@@ -78,7 +78,8 @@ def finish(job: Handle, answer: Callable[[Doubles], Any] | None = None, progress
             if state.value == _DONE:
                 return
             if state.value == _ASKING and answer:
-                job.tell(answer(job.array("population")))
+                found = answer(job.array("population"))
+                (job.tell_metrics if isinstance(found, dict) else job.tell)(found)
             if report and time.monotonic() > due:
                 p = job.describe()["progress"]
                 report(Progress(p["share"], p["evals"], p["seconds"], math.nan if p["loss"] is None else p["loss"]))

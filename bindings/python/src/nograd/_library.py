@@ -43,6 +43,8 @@ _SIGNATURES: dict[str, list[Any]] = {
     "tell": [c_uint64, c_void_p, c_int64],
     "loss": [c_uint64, c_void_p, c_int64, POINTER(c_double)],
     "batch_loss": [c_uint64, c_void_p, c_int64, c_void_p, c_int64, c_uint64, POINTER(c_double)],
+    "tell_metrics": [c_uint64, c_char_p, c_void_p, c_int64, c_int64],
+    "metrics": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_uint64, c_void_p, c_int64, POINTER(c_uint64)],
     "losses": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_uint64, c_void_p, POINTER(c_uint64)],
     "act": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_int64, c_void_p, c_int64],
 }
@@ -124,6 +126,13 @@ def numbers(values: ArrayLike, dtype: Any = None) -> NDArray[Any]:
     if dtype is None:
         dtype = array.dtype if array.dtype in _TYPES[:4] else {"b": "u1", "i": "i8"}.get(array.dtype.kind, "f8")
     return np.require(array, dtype, ["C", "A"])
+
+
+def mask(name: str, values: ArrayLike | None) -> ArrayLike | None:
+    """Refuses numbers, which could be meant as indices."""
+    if values is not None and np.asarray(values).dtype != bool:
+        raise ValueError(f"{name} is no mask; expected True or False for each parameter")
+    return values
 
 
 def split_sigma(options: dict[str, Any]) -> Any:
@@ -216,3 +225,7 @@ class Handle:
         if sum(n > 1 for n in values.shape) > 1:
             raise ValueError(f"the losses have the shape {values.shape}; expected one number for each member")
         check(c.tell(self.number, address(values), values.size))
+
+    def tell_metrics(self, columns: Mapping[str, ArrayLike]) -> None:
+        rows = np.array(list(columns.values()), "f8", ndmin=2).T.copy()
+        check(c.tell_metrics(self.number, json.dumps([str(name) for name in columns]).encode(), address(rows), len(rows), len(columns)))

@@ -94,17 +94,24 @@ class Problem:
 
     def losses(self, params: ArrayLike, *, batch: ArrayLike | None = None, seed: int | None = None) -> Doubles:
         """Returns the loss of each row, on all workers."""
+        return self._evaluate(c.losses, params, batch, seed)
+
+    def metrics(self, params: ArrayLike, *, batch: ArrayLike | None = None, seed: int | None = None) -> dict[str, Doubles]:
+        """Returns the loss and each of the model's metrics, by name, with a value for each row."""
+        names = self._handle.describe()["metric_names"]
+        return dict(zip(names, self._evaluate(c.metrics, params, batch, seed, len(names)).T.copy(), strict=True))
+
+    def _evaluate(self, call: Any, params: ArrayLike, batch: ArrayLike | None, seed: int | None, *columns: int) -> Doubles:
         vectors, listed = numbers(params, _FLOAT32), _indices(batch)
         if vectors.ndim != 2:
             raise ValueError(f"params has the shape {vectors.shape}; expected (members, {self.model.size})")
-        losses, samples = np.empty(len(vectors)), (None, 0) if listed is None else (address(listed), len(listed))
+        values, samples = np.empty((len(vectors), *columns)), (None, 0) if listed is None else (address(listed), len(listed))
         job = c_uint64() if len(vectors) * (samples[1] or self.samples) * self._work >= _LONG else None
-        check(
-            c.losses(self._number, address(vectors), *vectors.shape, *samples, self._seed if seed is None else seed, address(losses), job)
-        )
+        seed = self._seed if seed is None else seed
+        check(call(self._number, address(vectors), *vectors.shape, *samples, seed, address(values), *columns, job))
         if job is not None:
-            finish(Handle(job.value, (self, vectors, losses)))
-        return losses
+            finish(Handle(job.value, (self, vectors, values)))
+        return values
 
     def predict(self, params: ArrayLike, x: ArrayLike | Path, **options: Any) -> Floats:
         """Is `Model.predict` for inputs that it first prepares as the problem's own were, such as by `standardize`."""

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._answers import answerer
 from ._jobs import Reporter, finish, say
-from ._library import Doubles, Floats, Handle, numbers, split_sigma
+from ._library import Doubles, Floats, Handle, mask, split_sigma
 from ._model import Model, Path, predict
 from ._problem import Problem
 
@@ -61,12 +62,23 @@ class _Run:
 class Result(_Run):
     """The outcome of a search."""
 
-    _arrays = ("best",)
+    _arrays = ("best", "members", "metrics")
 
     @functools.cached_property
     def best(self) -> Floats | Doubles:
         """The best vector that the search found. That of a function is float64."""
         return self._job.array("best")
+
+    @functools.cached_property
+    def members(self) -> Floats | Doubles | None:
+        """The vectors of a front or an archive, by rising loss, or None if the search has neither."""
+        return self._job.array("members") if self.summary.get("members") else None
+
+    @functools.cached_property
+    def metrics(self) -> dict[str, Any]:
+        """The loss and each metric, by name: an array with a value for each member, or else the best vector's number."""
+        values = self._job.array("metrics")
+        return dict(zip(self._job.describe()["metric_names"], values.T.copy() if values.ndim == 2 else values.tolist(), strict=True))
 
     def __repr__(self) -> str:
         return f"<nograd.Result: a loss of {self.loss:.6g} after {self.summary.get('evals', 0):,} evaluations>"
@@ -123,44 +135,13 @@ class Chains(_Run):
         return arviz.from_dict(**groups) if arviz.__version__.startswith("0.") else arviz.from_dict(groups)
 
 
-def _number(value: Any) -> float:
-    if getattr(value, "ndim", 0) and math.prod(value.shape) != 1:
-        raise ValueError(f"the function returns the shape {tuple(value.shape)}; expected one number, or `vectorized=True`")
-    number = value.item() if hasattr(value, "item") else value
-    if isinstance(number, complex) or not hasattr(number, "__float__"):
-        raise TypeError(f"the function returns the {type(value).__name__} {value!r:.60}; expected its loss, as one real number")
-    return float(number)
-
-
-def _losses(function: Callable[[Doubles], Any], population: Doubles) -> Doubles:
-    """Calls a vectorized function."""
-    value = function(population)
-    try:
-        losses = numbers(value, "f8")
-    except (TypeError, ValueError):
-        losses = np.empty(0)
-    if losses.size != len(population) or isinstance(value, tuple) and np.ndim(value[0]):
-        found = f"the shape {losses.shape}" if losses.size else f"the {type(value).__name__} {value!r:.60}"
-        raise ValueError(f"the function returns {found}; expected {len(population)} losses, one for each row")
-    return losses
-
-
 def _answerer(objective: Objective | None, vectorized: bool, executor: Executor | None) -> Callable[[Doubles], Any] | None:
     """Returns what gives a population's losses, or None if the library computes those itself."""
     if objective is None or isinstance(objective, Problem):
         if executor is not None:
             raise ValueError("`executor` is for a function; a problem has its own `workers`")
         return None
-    if not callable(objective):
-        raise TypeError(f"the objective is a {type(objective).__name__}; expected a Problem, or a function of a vector")
-    if executor is not None and not hasattr(executor, "map"):
-        raise TypeError(f"`executor` is a {type(executor).__name__}; expected a concurrent.futures.Executor")
-    if vectorized and executor is not None:
-        raise ValueError("`executor` shares out single vectors; expected no `vectorized`")
-    if vectorized:
-        return functools.partial(_losses, objective)
-    apply = map if executor is None else executor.map  # Both keep the members' order, so the result has the same bits.
-    return lambda population: [_number(value) for value in apply(objective, population)]
+    return answerer(objective, vectorized, executor)
 
 
 def _freezing(freeze: Freeze, model: Model | None) -> tuple[Any, Any]:
@@ -174,14 +155,24 @@ def _freezing(freeze: Freeze, model: Model | None) -> tuple[Any, Any]:
         return None, names
     if not model or not model._layout:
         return list(names), None
-    mask = np.zeros(model.size, bool)
+    frozen = np.zeros(model.size, bool)
     for name in names:
         within = [t for full, t in model.tensors.items() if (full + ".").startswith(name + ".")]
         if not within:
             raise ValueError(f"freeze names {name!r}, which is no module or parameter of {', '.join(model.tensors)}")
         for tensor in within:
-            mask[tensor.slice] = True
-    return None, mask
+            frozen[tensor.slice] = True
+    return None, frozen
+
+
+def _ranges(descriptors: Mapping[str, tuple[float, float]] | None) -> list[str] | None:
+    """Spells descriptors as the command does."""
+    if descriptors is None:
+        return None
+    try:
+        return [f"{name}={float(low)}:{float(high)}" for name, (low, high) in descriptors.items()]
+    except (AttributeError, TypeError, ValueError):
+        raise ValueError(f'`descriptors` is {descriptors!r:.60}; expected a range for each metric, as in {{"x": (-10, 10)}}') from None
 
 
 def _run(
@@ -196,8 +187,8 @@ def _run(
     parent, model = (objective._handle, objective.model) if isinstance(objective, Problem) else (None, None)
     if parent is None and answer is None:
         raise TypeError("the objective is None; expected a Problem, or a function of a vector")
-    names, mask = _freezing(freeze, model)
-    job = Handle.make(kind, parent, {**options, "freeze": names, "float64": True}, {**arrays, "frozen": mask})
+    names, frozen = _freezing(freeze, model)
+    job = Handle.make(kind, parent, {**options, "freeze": names, "float64": True}, {**arrays, "frozen": frozen})
     finish(job, answer, progress)
     say(job.describe()["notes"], 4)
     return job, model, bool(options.get("out"))
@@ -209,7 +200,11 @@ def search(
     *,
     lower: ArrayLike | None = None,
     upper: ArrayLike | None = None,
+    integer: ArrayLike | None = None,
     freeze: Freeze = None,
+    constraints: str | Sequence[str] | None = None,
+    objectives: Sequence[str] | None = None,
+    descriptors: Mapping[str, tuple[float, float]] | None = None,
     vectorized: bool = False,
     executor: Executor | None = None,
     progress: Reporter = None,
@@ -219,11 +214,17 @@ def search(
 
     A bound is a number or a vector. With no `sigma`, each parameter's first steps follow from its bounds, or else from
     the size of its start. A `sigma` is a number or a vector, in the parameters' own units.
+    `integer` is True, or a mask, for parameters that take whole numbers only.
+
+    A function may return a dict of "loss" and its metrics. `constraints` name those that must be at most 0.
+    With `objectives` the result's `members` are a front. With `descriptors`, which map names to ranges, they are an archive.
+
     An `executor` calls a slow function on its threads or processes, and changes no bit of the result.
     The options are the flags of `nograd search`: `algo`, `evals`, `time`, `population`, `sigma`, `lr`, `batch`, `seed`,
     `out` and so on. `progress` is a function of a `Progress`, or says whether to draw a bar; by default a terminal or a notebook has one.
     """
-    arrays = {"start": start, "lower": lower, "upper": upper, "sigma": split_sigma(options)}
+    arrays = {"start": start, "lower": lower, "upper": upper, "sigma": split_sigma(options), "integer": mask("integer", integer)}
+    options |= {"constraints": constraints, "objectives": objectives, "descriptors": _ranges(descriptors)}
     return Result(*_run("search", objective, options, arrays, freeze, _answerer(objective, vectorized, executor), progress))
 
 
@@ -245,7 +246,7 @@ def sample(
     The options are the flags of `nograd sample`: `noise`, `beta`, `abc`, `prior_std`, `algo`, `chains`, `steps`,
     `warmup`, `thin`, `seed`, `out` and so on. The rest is as for `search`.
     """
-    arrays = {"start": start, "lower": lower, "upper": upper}
+    arrays = {"start": start, "lower": lower, "upper": upper, "integer": options.pop("integer", None)}  # which the library refuses
     chains = Chains(*_run("sample", objective, options, arrays, freeze, _answerer(objective, vectorized, executor), progress))
     chains._problem = objective if isinstance(objective, Problem) else None
     return chains

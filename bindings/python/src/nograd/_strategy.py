@@ -1,16 +1,15 @@
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ._library import Doubles, Handle, split_sigma, unpickle
+from ._library import Doubles, Handle, mask, split_sigma, unpickle
 
 
 class Strategy:
     """An evolution strategy for a loop of your own: `ask`, evaluate, `tell`. It can be pickled between generations.
 
     The options are `population`, `sigma`, `lr` and `seed`. With `evals`, the budget that you mean to spend, the learning rate
-    of openes and pgpe falls to zero over it. A bound or `sigma` is a number or a vector, and `freeze` is a mask.
+    of openes and pgpe falls to zero over it. A bound or `sigma` is a number or a vector, and `integer` and `freeze` are masks.
     """
 
     def __init__(
@@ -20,13 +19,13 @@ class Strategy:
         *,
         lower: ArrayLike | None = None,
         upper: ArrayLike | None = None,
+        integer: ArrayLike | None = None,
         freeze: ArrayLike | None = None,
         **options: Any,
     ) -> None:
-        if freeze is not None and np.asarray(freeze).dtype != bool:
-            raise ValueError("freeze is no mask; expected True or False for each parameter")
         self._budget = options.get("evals")
-        arrays = {"start": start, "lower": lower, "upper": upper, "sigma": split_sigma(options), "frozen": freeze}
+        arrays = {"start": start, "lower": lower, "upper": upper, "sigma": split_sigma(options)}
+        arrays |= {"frozen": mask("freeze", freeze), "integer": mask("integer", integer)}
         self._handle = Handle.make("strategy", None, {"algo": algo, "float64": True, **options}, arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:

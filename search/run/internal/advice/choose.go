@@ -20,10 +20,18 @@ const (
 )
 
 // Strategy returns the strategy and the settings that suit the kind and size of a task. It looks at no data.
-// Of the user's settings, it reads which parameters are frozen. The budget is zero if it has not been given.
+// Of the user's settings, it reads the metrics, and which parameters are frozen or integers. The budget is zero if it has not been given.
 func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 	free, model := countFree(t, given.Frozen), t.Model
 	switch {
+	case len(given.Descriptors) > 0:
+		return search.Config{Algorithm: "cma-mae"}
+	case len(given.Objectives) > 0:
+		return search.Config{Algorithm: "nsga2"}
+	case len(given.Constraints) > 0 && t.Func == nil && model.Rewards():
+		return search.Config{Algorithm: "al-cmaes", Population: 64}
+	case len(given.Constraints) > 0:
+		return search.Config{Algorithm: "al-cmaes"}
 	case t.Func != nil && free <= fewParameters:
 		return search.Config{Algorithm: "cmaes"}
 	case t.Func != nil:
@@ -40,6 +48,10 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 		return search.Config{Algorithm: "portfolio"}
 	case simulates: // A fit needs noise that shrinks.
 		return search.Config{Algorithm: "sep-cmaes", Population: 64, Sigma: 0.3}
+	case slices.Contains(given.Integer, true) && free <= fewParameters:
+		return search.Config{Algorithm: "cmaes"}
+	case slices.Contains(given.Integer, true):
+		return search.Config{Algorithm: "sep-cmaes", Sigma: 0.3}
 	case !slices.Contains([]string{"", "nodes", "lowrank"}, spelling.Fold(given.Algorithm)):
 		return search.Config{} // The rest would not apply, and planning a large model takes time.
 	}
@@ -57,6 +69,11 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 		return search.Config{Algorithm: "lowrank", Population: 64, Sigma: 0.02, LearningRate: 0.007}
 	}
 	return search.Config{Algorithm: "openes"}
+}
+
+// UsesMetrics reports whether a search has constraints, objectives or descriptors.
+func UsesMetrics(c search.Config) bool {
+	return len(c.Constraints)+len(c.Objectives)+len(c.Descriptors) > 0
 }
 
 // nodesPlan returns nil unless nodes suits a model, as it does if layers own most of the parameters.

@@ -46,6 +46,17 @@ func OnSearch(t *source.Task, r search.Result, testLoss, testAccuracy float64, c
 	return doubts
 }
 
+// OnMetrics is OnSearch for a search with constraints, objectives or descriptors. Its loss need not be below the start's, or a constant's.
+func OnMetrics(r search.Result) []Code {
+	switch {
+	case r.Unconverged:
+		return []Code{Unconverged}
+	case r.Unconfirmed:
+		return []Code{Unconfirmed}
+	}
+	return nil
+}
+
 // Overfits reports whether the held-out losses of a search's history, some of which are NaN, end far above their least.
 // With few parameters for the samples, an earlier vector was only lucky on the held-out ones.
 func Overfits(t *source.Task, loss float64, heldOut []float64) bool {

@@ -43,7 +43,7 @@ func spansWithUnits(t *source.Task, h Hints) (spans []span) {
 // A random weight may be near zero by chance, and a strategy would be slow to recover from such a scale if its steps cannot
 // grow, or if the vector is large. So there a start with both signs can only enlarge a scale.
 func Rescale[T float32 | float64](scale, start []T, t *source.Task, h Hints) {
-	grows := len(start) <= fewParameters && slices.Contains([]string{"cmaes", "sep-cmaes", "snes", "de"}, h.Algorithm)
+	grows := len(start) <= fewParameters && slices.Contains([]string{"cmaes", "sep-cmaes", "snes", "de", "al-cmaes", "nsga2"}, h.Algorithm)
 	likeWeights := !grows && slices.Min(start) < 0 && slices.Max(start) > 0
 	for _, s := range spansWithUnits(t, h) {
 		for i := s.from; i < s.to; i++ {

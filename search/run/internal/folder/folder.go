@@ -24,6 +24,12 @@ const (
 	LossFile    = "loss.npy"
 	TraceFile   = "trace.png"
 	CornerFile  = "corner.png"
+
+	// These are of a search with objectives or descriptors.
+	MembersFile     = "members.npy"
+	MemberTableFile = "members.csv"
+	FrontFile       = "front.png"
+	ArchiveFile     = "archive.png"
 )
 
 // The settings are the last file to be written at the start, so a folder that has them can be

@@ -21,6 +21,7 @@ import (
 type History struct {
 	file       *os.File
 	columns    []string
+	metrics    int       // the last columns
 	last       []float64 // the last row, or zeros
 	start, end int64     // where that lies in the file
 	line       []byte
@@ -41,7 +42,7 @@ func (s *Store) OpenHistory(columns []string, done int64, known []float64) (*His
 	if err != nil {
 		err = fmt.Errorf("%s: %w; remove the file to go on without it", s.File(HistoryFile), err)
 	} else if err = file.Truncate(h.end); err == nil && h.end == 0 {
-		err = h.write([]byte(strings.Join(columns, ",") + "\n"))
+		err = h.writeHeader()
 	}
 	if err != nil {
 		_ = file.Close() // The first error is the cause.
@@ -62,6 +63,9 @@ func (h *History) read(done float64, known []float64) (rows [][]float64, err err
 	header, _, whole := bytes.Cut(text, []byte("\n"))
 	if i := slices.Index(h.columns, sinceVersion2); i >= 0 && whole && !bytes.Contains(header, []byte(sinceVersion2)) {
 		h.columns = h.columns[:i]
+	}
+	if _, names, ok := bytes.Cut(bytes.TrimSpace(header), []byte(","+MetricPrefix)); ok && whole && h.metrics == 0 {
+		h.addMetrics(strings.Split(string(names), ","+MetricPrefix))
 	}
 	if rows, h.end, err = parseHistory(text, h.columns, done); err != nil || len(rows) == 0 {
 		return nil, err
@@ -111,6 +115,28 @@ func parseHistory(text []byte, columns []string, done float64) (rows [][]float64
 		end = int64(len(text)-len(body)) + reader.InputOffset()
 	}
 }
+
+// MetricPrefix starts the name of a metric's column.
+const MetricPrefix = "metric_"
+
+func (h *History) addMetrics(names []string) {
+	for _, name := range names {
+		h.columns, h.last = append(slices.Clip(h.columns), MetricPrefix+name), append(h.last, 0)
+	}
+	h.metrics = len(names)
+}
+
+// Metrics returns the number of their columns. A history with no rows and none of those first gets one for each name.
+func (h *History) Metrics(names []string) (int, error) {
+	if h.start > 0 || h.metrics > 0 || len(names) == 0 {
+		return h.metrics, nil
+	}
+	h.addMetrics(names)
+	h.end = 0
+	return h.metrics, h.writeHeader()
+}
+
+func (h *History) writeHeader() error { return h.write([]byte(strings.Join(h.columns, ",") + "\n")) }
 
 // Last returns the last row, or zeros. It must not be changed.
 func (h *History) Last() []float64 { return h.last }

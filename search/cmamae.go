@@ -1,0 +1,165 @@
+package search
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/memory"
+	"github.com/nograd-go/nograd/internal/option"
+	"github.com/nograd-go/nograd/search/internal/registry"
+)
+
+var cmaMAEEntry = entry{
+	Method:       registry.Method{Name: "cma-mae", Options: []string{"Descriptors", "Cells", "Constraints"}, NeedsMetrics: true},
+	new:          measureAndTell(newCMAMAE),
+	defaults:     Config{Population: 128, Sigma: 0.3},
+	leastMembers: 8,
+	batch:        AllSamples,
+	vectors:      30,
+	perMember:    7,
+	check:        checkCMAMAE,
+}
+
+func checkCMAMAE(c Config, dim, _ int) error {
+	if c.Descriptors == nil {
+		return option.Errorf("an archive needs {Descriptors}, which span its grid")
+	}
+	if i := slices.IndexFunc(c.Descriptors, func(d Descriptor) bool { return !d.isSound() }); i >= 0 {
+		return option.Errorf("{Descriptors} has %v; expected a metric with a finite range from low to high", c.Descriptors[i])
+	}
+	// At the end each vector is there three times, in float64 at most: in the archive, as a candidate, and in the result.
+	cells := math.Pow(float64(c.Cells), float64(len(c.Descriptors)))
+	err := memory.Check(fmt.Sprintf("a grid of %.4g cells", cells), cells*(20*float64(dim)+200))
+	if err == nil && cells > math.MaxInt32 {
+		err = fmt.Errorf("a grid of %.4g cells is past the limit of %d", cells, math.MaxInt32)
+	}
+	if err != nil {
+		return option.Errorf("%w; expected fewer {Cells} or {Descriptors}", err)
+	}
+	return nil
+}
+
+// cmaMAE fills an archive: Fontaine and Nikolaidis, "Covariance matrix adaptation MAP-annealing" (2023). Its emitters are
+// distributions of CMA-ES, which rank their members by what those add to the archive. The last members of a generation are
+// bred from the archive's own, as in Vassiliades and Mouret, "Discovering the elite hypervolume by leveraging interspecies correlation" (2018).
+type cmaMAE struct {
+	keeping
+	archive  archive
+	emitters []distribution
+	idle     []int64 // by emitter: the generations since it last added something
+	breeder  breeder
+	asked    vectors
+	ranks    []float64
+}
+
+func newCMAMAE(s *space) *cmaMAE {
+	usualEmitter := int(T[20])
+	c := &s.config
+	cells := int(math.Round(math.Pow(float64(c.Cells), float64(len(c.Descriptors)))))
+	a := &cmaMAE{keeping: newKeeping(s, cells), breeder: newBreeder(s), asked: s.newVectors(c.Population), ranks: make([]float64, c.Population)}
+	a.archive = newArchive(&a.keeping)
+	emitted := int(float64(c.Population) * T[21])
+	a.idle = make([]int64, max(1, emitted/usualEmitter))
+	for range a.idle {
+		a.emitters = append(a.emitters, newDistribution(s, newShape(len(s.free)), emitted/len(a.idle)))
+	}
+	return a
+}
+
+func (s *cmaMAE) variant() int     { return s.archive.filled }
+func (s *cmaMAE) setVariant(n int) { s.archive.filled = min(n, s.kept.room) }
+func (s *cmaMAE) restore() bool    { return s.archive.restore() }
+
+func (s *cmaMAE) fields() []any {
+	fields := slices.Concat([]any{s.idle}, s.keeping.fields(s.archive.filled), s.archive.fields())
+	for i := range s.emitters {
+		fields = append(fields, s.emitters[i].fields()...)
+	}
+	return fields
+}
+
+func (s *cmaMAE) members() int         { return s.config.Population }
+func (s *cmaMAE) spread(k int) float64 { return s.emitters[0].spread(k) }
+func (s *cmaMAE) emitted() int         { return len(s.emitters) * s.emitters[0].size() }
+
+func (s *cmaMAE) ask() (*vectors, int) {
+	s.share(s, s.emitted(), s.emitted()*len(s.free)*min(fewParameters, len(s.free))/8)
+	b := &s.breeder
+	for i := s.emitted(); i < s.members(); i++ {
+		b.begin(i)
+		child, parent := s.asked.point(i), s.elite()
+		child.set(parent)
+		b.addDifference(child, parent, s.elite(), T[22]*b.NormFloat64())
+		b.addNoise(child, T[23]*math.Pow(T[24], -b.Float64()))
+	}
+	return &s.asked, 0
+}
+
+// Do draws one member of an emitter.
+func (s *cmaMAE) Do(_, member int) error {
+	size := s.emitters[0].size()
+	s.emitters[member/size].draw(s.asked.point(member), member%size, member)
+	return nil
+}
+
+// elite returns a random member of the archive, or the leader if that is empty.
+func (s *cmaMAE) elite() point {
+	if s.archive.filled == 0 {
+		return s.leader.point(0)
+	}
+	return s.kept.point(s.breeder.IntN(s.archive.filled))
+}
+
+func (s *cmaMAE) tell(found readings, spent float64) {
+	s.archive.setCeiling(found)
+	worst := 0.0
+	for i := range s.ranks {
+		if s.ranks[i] = math.NaN(); s.violation(found.reading(i)) == 0 {
+			s.ranks[i] = -s.archive.gain(found.reading(i))
+			worst = max(worst, s.ranks[i])
+		}
+	}
+	for i := range s.ranks {
+		if violation := s.violation(found.reading(i)); violation == 0 {
+			s.archive.add(s.asked.point(i), found.reading(i), spent)
+		} else { // It ranks after all feasible members.
+			s.ranks[i] = (1 + worst) * (1 + violation)
+		}
+	}
+	for e := range s.emitters {
+		d := &s.emitters[e]
+		ranks := s.ranks[e*d.size():][:d.size()]
+		sound := d.adapt(ranks)
+		if s.idle[e]++; slices.Min(ranks) < 0 || s.archive.filled == 0 {
+			s.idle[e] = 0
+		}
+		if !sound || d.isPoint() || s.idle[e] > int64(T[25]) || allEqual(ranks) {
+			s.restart(e)
+		}
+	}
+}
+
+// restart moves an emitter to a member of the archive.
+func (s *cmaMAE) restart(emitter int) {
+	d, b := &s.emitters[emitter], &s.breeder
+	b.begin(s.members() + emitter)
+	from, deviation := s.elite(), T[26]*math.Pow(T[27], -b.Float64())
+	for k, i := range s.free {
+		x := d.coordinate(k, from.at(int(i)))
+		d.mean[k], d.gain[k] = d.folds[k].invert(x), d.folds[k].deviation(x, deviation)
+	}
+	d.reset(d.size(), d.gain)
+	s.idle[emitter] = 0
+}
+
+func (s *cmaMAE) choose(found readings, feasible []int) (chosen []int) {
+	slices.SortStableFunc(feasible, func(a, b int) int { return compareLosses(found.reading(a)[0], found.reading(b)[0]) })
+	taken := map[int]bool{}
+	for _, i := range feasible {
+		if cell := s.archive.cell(found.reading(i)); !taken[cell] {
+			chosen, taken[cell] = append(chosen, i), true
+		}
+	}
+	return chosen
+}
