@@ -77,8 +77,8 @@ func (a *archive) gain(reading []float64) float64 {
 	return t.Share*a.ceiling + t.Rest - reading[0]
 }
 
-// add takes a feasible member.
-func (a *archive) add(vector point, reading []float64, spent float64) {
+// add takes a feasible member, and reports whether it is the best of its cell.
+func (a *archive) add(vector point, reading []float64, spent float64) bool {
 	cell, rate := a.cell(reading), T[31]+T[32]*spent*spent
 	if a.places[cell] == 0 {
 		a.thresholds[a.filled] = threshold{Share: 1}
@@ -89,7 +89,9 @@ func (a *archive) add(vector point, reading []float64, spent float64) {
 	if t := &a.thresholds[place]; a.gain(reading) > 0 {
 		t.Share, t.Rest = (1-rate)*t.Share, (1-rate)*t.Rest+rate*reading[0]
 	}
-	if compareLosses(reading[0], a.kept.reading(place)[0]) < 0 {
+	better := compareLosses(reading[0], a.kept.reading(place)[0]) < 0
+	if better {
 		a.kept.keep(place, vector, reading)
 	}
+	return better
 }

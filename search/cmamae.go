@@ -122,7 +122,9 @@ func (s *cmaMAE) tell(found readings, spent float64) {
 	}
 	for i := range s.ranks {
 		if violation := s.violation(found.reading(i)); violation == 0 {
-			s.archive.add(s.asked.point(i), found.reading(i), spent)
+			if s.archive.add(s.asked.point(i), found.reading(i), spent) && i < s.emitted() {
+				s.idle[i/s.emitters[0].size()] = 0
+			}
 		} else { // It ranks after all feasible members.
 			s.ranks[i] = (1 + worst) * (1 + violation)
 		}
@@ -131,7 +133,7 @@ func (s *cmaMAE) tell(found readings, spent float64) {
 		d := &s.emitters[e]
 		ranks := s.ranks[e*d.size():][:d.size()]
 		sound := d.adapt(ranks)
-		if s.idle[e]++; slices.Min(ranks) < 0 || s.archive.filled == 0 {
+		if s.idle[e]++; s.archive.filled == 0 {
 			s.idle[e] = 0
 		}
 		if !sound || d.isPoint() || s.idle[e] > int64(T[25]) || allEqual(ranks) {

@@ -102,7 +102,7 @@ func (p *penalties) adapt(found readings, g *goals, noisy bool) {
 			t.Gamma = max(0, t.Gamma+t.Mu*(value+t.Shift)/T[8])
 		case change-change == 0:
 			t.Shift = p.shared.Margin * spread
-			t.adapt(value, math.Abs(change), p.dim)
+			t.adapt(value, spread, math.Abs(change), p.dim)
 		}
 		t.Before = value
 	}
@@ -110,13 +110,15 @@ func (p *penalties) adapt(found readings, g *goals, noisy bool) {
 }
 
 // adapt takes the mean's value, and the change of its merit. The penalty grows if it is small beside that, or if the value hardly moves.
-func (t *penalty) adapt(value, change, dim float64) {
+func (t *penalty) adapt(value, spread, change, dim float64) {
 	damping, k1, k2 := T[1], T[2], T[3]
 	g, factor := value+t.Shift, math.Exp2(T[4]/math.Sqrt(dim))
 	active := t.Gamma+t.Mu*g > 0
 	t.Gamma = max(0, t.Gamma+t.Mu*g/damping)
 	switch {
 	case !active:
+	case T[9] > 0 && t.Gamma > 0 && math.Abs(g) < T[19]*spread && t.Mu*spread > T[9]*t.Gamma:
+		t.Mu /= math.Pow(factor, T[33])
 	case t.Mu*g*g < k1*change/dim || k2*math.Abs(value-t.Before) < math.Abs(t.Before+t.Shift):
 		t.Mu = min(1e100, t.Mu*math.Pow(factor, 0.25))
 	default:
