@@ -69,7 +69,8 @@ func (p *Problem) Rollout(ctx context.Context, params []float32, seed uint64) (r
 	if r.States, err = newCourses(e, n); err != nil {
 		return r, err
 	}
-	r.Lengths, r.MetricNames, r.Metrics = make([]int, n), p.metrics, make([][]float64, len(p.metrics))
+	r.Lengths, r.MetricNames = make([]int, n), slices.Clone(p.metrics)
+	r.Metrics = append(r.Metrics, make([][]float64, len(p.metrics))...)
 	arena := program.NewArena()
 	arena.NewVector()
 	for first := 0; first < n && ctx.Err() == nil; first = len(r.Losses) {

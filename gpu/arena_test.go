@@ -23,7 +23,7 @@ func TestAnyBudgetIsKeptAndBuffersAreApart(t *testing.T) {
 		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
 		d := demand{
 			params: draw("params", 0, 1<<24), reserved: draw("reserved", 2, 999), parts: draw("parts", 1, 256), values: draw("values", 0, 1<<20),
-			shared: draw("shared", 0, 1<<18), samples: draw("samples", 1, 1<<24), scratch: draw("scratch", 0, 1<<16),
+			shared: draw("shared", 0, 1<<18), samples: draw("samples", 1, 1<<24), scratch: draw("scratch", 0, 1<<16), columns: draw("columns", 1, 9),
 		}
 		d.rows = [2]int{draw("inputs", 1, 1<<20), draw("labels", 0, 3999)}
 		budget := d.size(oneCell) + draw("spare", 0, 1<<37)

@@ -9,8 +9,8 @@ import (
 // An archive keeps the best feasible member in each cell of the descriptors' grid. Its members take the collection's places in turn.
 //
 // A cell also has a threshold, which starts at a ceiling and moves a little towards each loss that beats it. So a cell that has
-// had few visits is worth visiting, and later only a better loss counts. The paper takes the ceiling from its user. Here it follows the
-// archive's worst losses, so a threshold is kept as its share of the ceiling, and the rest.
+// had few visits is worth visiting, and later only a better loss counts. The paper takes the ceiling from its user. Here it lies
+// above the archive's worst losses by their span, so a threshold is kept as its share of the ceiling, and the rest.
 type archive struct {
 	*keeping
 	places     []int32 // by cell: 1 more than its place, or 0 if it is empty
@@ -62,24 +62,25 @@ func (a *archive) setCeiling(found readings) {
 		return
 	}
 	slices.Sort(a.losses)
-	high := a.losses[int(float64(len(a.losses)-1)*T[28])]
+	high := a.losses[(len(a.losses)-1)*19/20]
 	a.span = cmp.Or(high-a.losses[0], math.Abs(high), 1)
-	a.ceiling = high + T[29]*a.span
+	a.ceiling = high + a.span
 }
 
 // gain returns by how much a feasible reading beats its cell's threshold. An empty cell is always a gain.
 func (a *archive) gain(reading []float64) float64 {
 	place := a.places[a.cell(reading)] - 1
 	if place < 0 {
-		return max(a.ceiling-reading[0], T[30]*a.span)
+		return max(a.ceiling-reading[0], a.span/10)
 	}
 	t := a.thresholds[place]
 	return t.Share*a.ceiling + t.Rest - reading[0]
 }
 
-// add takes a feasible member, and reports whether it is the best of its cell.
+// add takes a feasible member, and reports whether it is the best of its cell. Thresholds move faster
+// as the budget is spent, so the search turns from finding cells to improving them.
 func (a *archive) add(vector point, reading []float64, spent float64) bool {
-	cell, rate := a.cell(reading), T[31]+T[32]*spent*spent
+	cell, rate := a.cell(reading), 0.03+0.1*spent*spent
 	if a.places[cell] == 0 {
 		a.thresholds[a.filled] = threshold{Share: 1}
 		a.filled++

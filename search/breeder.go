@@ -97,7 +97,7 @@ func sixteenthRoot(x float64) float64 { return math.Sqrt(math.Sqrt(math.Sqrt(mat
 
 // mutate is Deb's polynomial mutation, with the index 15, of about one parameter. It moves an integer by at least one.
 func (b *breeder) mutate(child point) {
-	for chance := T[18]; b.Float64() < chance; chance /= 2 {
+	for chance := 0.8; b.Float64() < chance; chance /= 2 {
 		i := b.free[b.IntN(len(b.free))]
 		step := (1 - sixteenthRoot(b.Float64())) * min(b.width(i), 16*b.unit(i))
 		if b.isInteger(i) {

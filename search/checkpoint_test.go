@@ -77,11 +77,19 @@ func TestDamageIsNoticed(t *testing.T) {
 // A checkpoint that is accepted can be searched on: that may fail, but never panics.
 func FuzzUnmarshal(f *testing.F) {
 	model := cases.Must(flat.New(flat.Shape{2}, flat.Dense{Out: 2}))(f)
+	model = cases.Must(model.WithMetrics("first = out[0]"))(f)
 	data := cases.Must(dataset.New(2, []float32{0, 1, 1, 0}, []float32{1, 2, 3, 4}))(f)
 	pool := cases.Must(eval.NewPool(cases.Must(eval.NewProblem(model, data, flat.Loss{Kind: flat.MSE}))(f), 1))(f)
 	defer pool.Close() //nolint:errcheck // It holds no results.
-	for _, name := range Algorithms().Names() {
-		s := cases.Must(New(model.Init(1), Config{Algorithm: name, Population: 4, Matrices: eval.Matrices(model)}))(f)
+	configs := []Config{
+		{Constraints: []string{"first"}, Population: 4}, {Objectives: []string{"loss", "first"}, Population: 4},
+		{Descriptors: []Descriptor{{"first", -1, 1}}, Cells: 3, Population: 8}, {Integer: []bool{true, false, false, false, false, true}, Population: 4},
+	}
+	for _, name := range append(algorithms(false), algorithms(true)...) {
+		configs = append(configs, Config{Algorithm: name, Population: 4, Matrices: eval.Matrices(model)})
+	}
+	for _, c := range configs {
+		s := cases.Must(New(model.Init(1), c))(f)
 		f.Add(cases.Must(s.MarshalBinary())(f))
 		cases.Must(Run(f.Context(), pool, s, Options{Evals: 16}))(f)
 		f.Add(cases.Must(s.MarshalBinary())(f))

@@ -41,7 +41,7 @@ func checkCMAMAE(c Config, dim, _ int) error {
 }
 
 // cmaMAE fills an archive: Fontaine and Nikolaidis, "Covariance matrix adaptation MAP-annealing" (2023). Its emitters are
-// distributions of CMA-ES, which rank their members by what those add to the archive. The last members of a generation are
+// distributions of CMA-ES, which rank their members by what those add to the archive. The other half of a generation is
 // bred from the archive's own, as in Vassiliades and Mouret, "Discovering the elite hypervolume by leveraging interspecies correlation" (2018).
 type cmaMAE struct {
 	keeping
@@ -54,12 +54,12 @@ type cmaMAE struct {
 }
 
 func newCMAMAE(s *space) *cmaMAE {
-	usualEmitter := int(T[20])
+	const usualEmitter = 32
 	c := &s.config
 	cells := int(math.Round(math.Pow(float64(c.Cells), float64(len(c.Descriptors)))))
 	a := &cmaMAE{keeping: newKeeping(s, cells), breeder: newBreeder(s), asked: s.newVectors(c.Population), ranks: make([]float64, c.Population)}
 	a.archive = newArchive(&a.keeping)
-	emitted := int(float64(c.Population) * T[21])
+	emitted := c.Population / 2
 	a.idle = make([]int64, max(1, emitted/usualEmitter))
 	for range a.idle {
 		a.emitters = append(a.emitters, newDistribution(s, newShape(len(s.free)), emitted/len(a.idle)))
@@ -90,8 +90,8 @@ func (s *cmaMAE) ask() (*vectors, int) {
 		b.begin(i)
 		child, parent := s.asked.point(i), s.elite()
 		child.set(parent)
-		b.addDifference(child, parent, s.elite(), T[22]*b.NormFloat64())
-		b.addNoise(child, T[23]*math.Pow(T[24], -b.Float64()))
+		b.addDifference(child, parent, s.elite(), 0.3*b.NormFloat64())
+		b.addNoise(child, 0.5*math.Pow(30, -b.Float64()))
 	}
 	return &s.asked, 0
 }
@@ -112,6 +112,7 @@ func (s *cmaMAE) elite() point {
 }
 
 func (s *cmaMAE) tell(found readings, spent float64) {
+	patience := int64(20 + len(s.free)/4)
 	s.archive.setCeiling(found)
 	worst := 0.0
 	for i := range s.ranks {
@@ -136,7 +137,7 @@ func (s *cmaMAE) tell(found readings, spent float64) {
 		if s.idle[e]++; s.archive.filled == 0 {
 			s.idle[e] = 0
 		}
-		if !sound || d.isPoint() || s.idle[e] > int64(T[25]) || allEqual(ranks) {
+		if !sound || d.isPoint() || s.idle[e] > patience || allEqual(ranks) {
 			s.restart(e)
 		}
 	}
@@ -146,7 +147,7 @@ func (s *cmaMAE) tell(found readings, spent float64) {
 func (s *cmaMAE) restart(emitter int) {
 	d, b := &s.emitters[emitter], &s.breeder
 	b.begin(s.members() + emitter)
-	from, deviation := s.elite(), T[26]*math.Pow(T[27], -b.Float64())
+	from, deviation := s.elite(), math.Pow(10, -b.Float64())
 	for k, i := range s.free {
 		x := d.coordinate(k, from.at(int(i)))
 		d.mean[k], d.gain[k] = d.folds[k].invert(x), d.folds[k].deviation(x, deviation)

@@ -90,7 +90,7 @@ func findGoals(c Config, metrics []string) (g goals, err error) {
 			case column < 0 && len(metrics) == 0:
 				err = option.Errorf("{"+key+"} names %s, but there are no metrics; a model file assigns those under metrics, and a function returns them beside its loss", spelling.Quote(name))
 			case column < 0:
-				err = option.Errorf("{"+key+"}: %w; a metric is a single number", spelling.Unknown("metric", name, columns))
+				err = option.Errorf("{"+key+"} takes the single numbers that are metrics: %w", spelling.Unknown("metric", name, columns))
 			case slices.Contains(names[:i], name):
 				err = option.Errorf("{"+key+"} names %s twice", spelling.Quote(name))
 			default:

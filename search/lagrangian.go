@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search/internal/registry"
 )
@@ -31,6 +33,7 @@ const snapshots = 16
 
 // lagrangian is CMA-ES on an augmented Lagrangian: Atamna, Auger and Hansen, "Augmented Lagrangian constraint handling
 // for CMA-ES" (2016). Its result is the best feasible vector that it has evaluated. The last member of a generation is the mean.
+// Under noise the last two are, which shows how large the noise is.
 //
 // When a descent ends, it starts another from elsewhere with more members, until several have ended at the same loss.
 type lagrangian struct {
@@ -46,6 +49,7 @@ type lagrangian struct {
 		Stalled, Flat   int64   // generations: since the descent's last progress, and with no differences
 		Violation, Loss float64 // the descent's best when it last made progress
 		Former          float64 // the leader's loss when the latest descent ended, if it was feasible
+		Noise           float64 // a running mean of the variance of a merit
 		Ended, Hits     int64   // descents: all, and those that ended at that loss
 	}
 }
@@ -74,7 +78,7 @@ func (s *lagrangian) restore() bool {
 		return false
 	}
 	s.normal.resize(population)
-	s.asked.resize(population + 1)
+	s.asked.resize(population + 2)
 	s.merits = resized(s.merits, population)
 	return true
 }
@@ -87,7 +91,13 @@ func (s *lagrangian) fields() []any {
 	return slices.Concat([]any{&s.state, s.average}, s.keeping.fields(snapshots), s.normal.fields(), s.penalties.fields())
 }
 
-func (s *lagrangian) members() int         { return s.normal.size() + 1 }
+func (s *lagrangian) members() int {
+	if s.noisy {
+		return s.normal.size() + 2
+	}
+	return s.normal.size() + 1
+}
+
 func (s *lagrangian) spread(k int) float64 { return s.normal.spread(k) }
 
 func (s *lagrangian) standing() standing {
@@ -116,7 +126,9 @@ func (s *lagrangian) isSame(loss float64) bool {
 func (s *lagrangian) ask() (*vectors, int) {
 	n := s.normal.size()
 	s.share(s, n, n*len(s.free)*min(fewParameters, len(s.free))/8)
-	s.normal.place(s.asked.point(n), s.normal.centre)
+	for i := n; i < s.members(); i++ {
+		s.normal.place(s.asked.point(i), s.normal.centre)
+	}
 	return &s.asked, 0
 }
 
@@ -204,12 +216,32 @@ func (s *lagrangian) proceedInNoise(found readings, stuck bool, spent float64) {
 	} else if s.kept.isEmpty(place) || s.violation(found.reading(centre)) == 0 {
 		s.kept.keep(place, s.asked.point(centre), found.reading(centre))
 	}
+	s.outgrowNoise(found, spent)
 	if stuck {
 		for k := range d.gain {
 			d.gain[k] = 0.1
 		}
 		d.reset(d.size(), d.gain)
 		s.begin(d.size())
+	}
+}
+
+// outgrowNoise widens the steps while the merits differ by little more than noise. It takes as many members as leave enough generations.
+func (s *lagrangian) outgrowNoise(found readings, spent float64) {
+	const leastVariance, leastGenerations = 3, 400
+	d, t := &s.normal, &s.state
+	gap := s.penalties.merit(found.reading(d.size()), &s.goals) - s.penalties.merit(found.reading(d.size()+1), &s.goals)
+	if gap-gap == 0 {
+		t.Noise += (gap*gap/2 - t.Noise) / 10
+	}
+	if stat.Variance(s.merits, nil) < leastVariance*t.Noise {
+		d.cma.step.Sigma *= wideningInNoise
+		d.limitDeviations()
+	}
+	generations := float64(s.generation) / spent
+	if population := 2 * t.Population; generations > 2*leastGenerations && s.generation%16 == 0 && population <= int64(s.largest()) {
+		t.Population = population
+		s.restore()
 	}
 }
 

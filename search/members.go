@@ -6,15 +6,14 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/nograd-go/nograd/eval"
 )
 
 // candidates are the vectors from which a keeper's result is chosen. The last is the leader.
 type candidates struct {
 	collection
-	trials [][]float64 // by candidate: the losses, if they have been measured afresh
+	trials  int      // whose means the readings are
+	squares readings // the sums of those trials' squared deviations
 }
 
 func (k *keeping) candidates() *candidates {
@@ -24,13 +23,32 @@ func (k *keeping) candidates() *candidates {
 			places = append(places, place)
 		}
 	}
-	c := &candidates{collection: k.newCollection(len(places) + 1)}
+	c := &candidates{collection: k.newCollection(len(places) + 1), trials: 1}
 	c.readings = newReadings(c.room, k.kept.columns)
 	for i, place := range places {
 		c.keep(i, k.kept.point(place), k.kept.reading(place))
 	}
 	c.keep(len(places), k.leader.point(0), k.leader.reading(0))
 	return c
+}
+
+// standardError returns that of one of a candidate's numbers.
+func (c *candidates) standardError(i, column int) float64 {
+	if c.trials == 1 {
+		return 0
+	}
+	return math.Sqrt(c.squares.reading(i)[column] / float64(c.trials*(c.trials-1)))
+}
+
+// feasible returns the candidates that meet the constraints by so many standard errors.
+func (c *candidates) feasible(g *goals, errors float64) (places []int) {
+	for i := range c.room {
+		doubtful := func(column int) bool { return c.reading(i)[column]+errors*c.standardError(i, column) > 0 }
+		if g.violation(c.reading(i)) == 0 && !slices.ContainsFunc(g.constraints, doubtful) {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
 // concludeMembers is conclude for a keeper. After a failure it returns that, and gives what members it can without evaluating.
@@ -49,12 +67,11 @@ func (r *runner) concludeMembers(ctx context.Context, m *measuring, result *Resu
 		}
 		result.Reason = cmp.Or(r.reason(), OutOfTime)
 	}
-	var feasible []int
-	best := 0
+	best, feasible := 0, c.feasible(&k.goals, 2)
+	if feasible == nil {
+		feasible = c.feasible(&k.goals, 0)
+	}
 	for i := range c.room {
-		if k.violation(c.reading(i)) == 0 {
-			feasible = append(feasible, i)
-		}
 		if k.beats(c.reading(i), c.reading(best)) {
 			best = i
 		}
@@ -75,11 +92,8 @@ func (r *runner) concludeMembers(ctx context.Context, m *measuring, result *Resu
 func (r *runner) report(m *measuring, result *Result, c *candidates, best int) {
 	k, member := m.base(), r.member(c, best)
 	result.Best, result.Best64, result.Loss = member.Vector, member.Vector64, member.Loss
-	result.MetricNames, result.Metrics, result.StartLoss, result.Trials = k.metrics, member.Metrics, k.startLoss, 1
-	if c.trials != nil {
-		result.Trials = len(c.trials[best])
-		result.StandardError = stat.StdErr(stat.StdDev(c.trials[best], nil), float64(result.Trials))
-	}
+	result.MetricNames, result.Metrics, result.StartLoss = k.metrics, member.Metrics, k.startLoss
+	result.Trials, result.StandardError = c.trials, c.standardError(best, 0)
 	for _, column := range k.violated(c.reading(best)) {
 		result.Violated = append(result.Violated, append([]string{lossName}, k.metrics...)[column])
 	}
@@ -107,38 +121,41 @@ func (r *runner) member(c *candidates, i int) Member {
 	return m
 }
 
-// verify replaces the candidates' readings with means over fresh seeds, if they are noisy. They were kept for
-// their best readings, which are partly luck. It takes up to a fifth as many evaluations as the search did.
+// verify replaces the candidates' readings if they are noisy, since they were kept for their best readings, which are partly luck.
 func (r *runner) verify(ctx context.Context, m *measuring, c *candidates) error {
-	const tested, leastTrials, mostTrials = 3, 4, 400
+	const tested = 3
 	k, judge := m.base(), cmp.Or(r.Judge, r.evaluator)
-	if err := m.meet(ctx, r.trial(0)); err != nil {
+	switch err := m.meet(ctx, r.trial(0)); {
+	case err != nil, k.config.Noiseless:
 		return err
-	}
-	fresh := newReadings(c.room, c.columns)
-	if !k.noisy {
+	case k.minibatched && !r.noisy():
+		return eval.Measure(ctx, judge, c.population(0, c.room), r.trial(0), c.values)
+	case !k.noisy:
 		first := max(0, c.room-tested)
-		before, again := c.values[first*c.columns:], fresh.values[first*c.columns:]
-		if k.config.Noiseless {
-			return nil
-		}
-		if err := eval.Measure(ctx, judge, c.population(first, c.room-first), r.trial(0), again); err != nil || !differ(before, again) {
+		again := newReadings(c.room-first, c.columns)
+		err := eval.Measure(ctx, judge, c.population(first, again.count()), r.trial(0), again.values)
+		if err != nil || !differ(c.values[first*c.columns:], again.values) {
 			return err
 		}
 	}
-	trials := int(min(mostTrials, max(leastTrials, r.tally.Evals/5/int64(c.room))))
-	if judge.Samples() > 0 && !r.noisy() && k.minibatched { // All the data has no noise.
-		return eval.Measure(ctx, judge, c.population(0, c.room), r.trial(0), c.values)
-	}
-	c.trials = make([][]float64, c.room)
-	for trial := 1; trial <= trials; trial++ {
+	return r.average(ctx, judge, c)
+}
+
+// average measures the candidates with fresh seeds. It takes about a fifth as many evaluations as the search did.
+func (r *runner) average(ctx context.Context, judge eval.Evaluator, c *candidates) error {
+	const leastTrials, mostTrials = 4, 400
+	fresh := newReadings(c.room, c.columns)
+	c.trials = int(min(mostTrials, max(leastTrials, r.tally.Evals/5/int64(c.room))))
+	c.squares = readings{make([]float64, len(c.values)), c.columns}
+	for trial := 1; trial <= c.trials; trial++ {
 		if err := eval.Measure(ctx, judge, c.population(0, c.room), r.trial(trial), fresh.values); err != nil {
 			return err
 		}
-		addToMean(c.values, fresh.values, trial)
-		for i := range c.trials {
-			c.trials[i] = append(c.trials[i], fresh.reading(i)[0])
+		for i := 0; trial > 1 && i < len(c.values); i++ { // This is Welford's method.
+			step := fresh.values[i] - c.values[i]
+			c.squares.values[i] += step * step * float64(trial-1) / float64(trial)
 		}
+		addToMean(c.values, fresh.values, trial)
 	}
 	return nil
 }

@@ -107,7 +107,7 @@ func (s *nsga2) ask() (*vectors, int) {
 		case own.Way == differencing:
 			s.addDifference(child, parent)
 		default: // The child inherits the size of its noise, so that good sizes spread.
-			own.Step = min(1e12, max(1e-12, own.Step*math.Exp(T[16]*b.NormFloat64())))
+			own.Step = min(1e12, max(1e-12, own.Step*math.Exp(0.3*b.NormFloat64())))
 			b.addNoise(child, own.Step)
 		}
 	}
@@ -124,15 +124,15 @@ func (s *nsga2) tournament() int {
 
 // chooseWay prefers those whose children have lately survived.
 func (s *nsga2) chooseWay() int64 {
+	const least = 0.15 // of the chances
 	var weights [ways]float64
 	total := 0.0
 	for way := range weights {
-		rate := (s.survived[way] + 1) / (s.tried[way] + 2)
-		weights[way] = math.Pow(rate, T[10])
+		weights[way] = (s.survived[way] + 1) / (s.tried[way] + 2)
 		total += weights[way]
 	}
 	u, way := s.breeder.Float64(), 0
-	for least := T[11]; way < ways-1; way++ {
+	for ; way < ways-1; way++ {
 		if u -= least + (1-least*ways)*weights[way]/total; u < 0 {
 			break
 		}
@@ -143,11 +143,11 @@ func (s *nsga2) chooseWay() int64 {
 // addDifference moves along the front if the two members are neighbours of the parent, and across it if they are not.
 func (s *nsga2) addDifference(child point, parent int) {
 	b, candidates := &s.breeder, 1
-	if b.Float64() < T[12] {
-		candidates = int(T[13])
+	if b.IntN(2) == 0 {
+		candidates = 8
 	}
 	first := s.neighbour(parent, parent, candidates)
-	b.addDifference(child, s.kept.point(first), s.kept.point(s.neighbour(parent, first, candidates)), T[14]+T[15]*b.Float64())
+	b.addDifference(child, s.kept.point(first), s.kept.point(s.neighbour(parent, first, candidates)), 0.3+0.6*b.Float64())
 }
 
 // neighbour returns the nearest to a parent of so many others.
@@ -163,6 +163,7 @@ func (s *nsga2) neighbour(parent, except, candidates int) (nearest int) {
 }
 
 func (s *nsga2) tell(found readings, _ float64) {
+	const fading = 0.8
 	first := s.kept.room - found.count()
 	for i := first; i < s.kept.room; i++ {
 		s.traits[i].Trials++
@@ -177,8 +178,8 @@ func (s *nsga2) tell(found readings, _ float64) {
 		s.survives[i], s.traits[i].Level = rank < s.parents(), int64(s.selector.levels[i])
 	}
 	for way := range ways {
-		s.tried[way] *= T[17]
-		s.survived[way] *= T[17]
+		s.tried[way] *= fading
+		s.survived[way] *= fading
 	}
 	for child, vacant := s.parents(), 0; child < s.kept.room; child++ {
 		way := s.traits[child].Way

@@ -42,16 +42,19 @@ func (p *penalties) reset() {
 
 func (t *penalty) cost(value float64) float64 {
 	g := value + t.Shift
-	if t.Gamma+t.Mu*g < 0 {
+	switch {
+	case t.Mu == 0:
+		return 0
+	case t.Gamma+t.Mu*g < 0:
 		return -t.Gamma * t.Gamma / (2 * t.Mu)
-	}
-	if t.Mu == 0 {
-		return 0 * min(0, max(-1, g)) // which passes on a NaN
 	}
 	return g * (t.Gamma + t.Mu/2*g)
 }
 
 func (p *penalties) merit(reading []float64, g *goals) float64 {
+	if math.IsInf(g.violation(reading), 1) {
+		return math.Inf(1)
+	}
 	merit := reading[0]
 	for j, column := range g.constraints {
 		merit += p.terms[j].cost(reading[column])
@@ -91,15 +94,10 @@ func (p *penalties) adapt(found readings, g *goals, noisy bool) {
 		}
 		switch {
 		case t.Mu == 0 && spread > 0:
-			t.Mu = cmp.Or(lossSpread, 1) / (spread * max(spread, math.Abs(value))) * T[0]
+			t.Mu = cmp.Or(lossSpread, 1) / (spread * max(spread, math.Abs(value)))
 		case t.Mu == 0:
 		case noisy:
-			t.Noise += ((value-t.Before)*(value-t.Before)/2 - t.Noise) / 20
-			t.Shift = T[6] * math.Sqrt(t.Noise)
-			if scale := spread*spread + t.Noise; scale > 0 && lossSpread > 0 {
-				t.Mu *= math.Pow((lossSpread+t.Gamma*math.Sqrt(scale))/scale*T[7]/t.Mu, 0.1)
-			}
-			t.Gamma = max(0, t.Gamma+t.Mu*(value+t.Shift)/T[8])
+			t.adaptInNoise(value, spread, lossSpread)
 		case change-change == 0:
 			t.Shift = p.shared.Margin * spread
 			t.adapt(value, spread, math.Abs(change), p.dim)
@@ -109,30 +107,46 @@ func (p *penalties) adapt(found readings, g *goals, noisy bool) {
 	p.shared.Loss = mean[0]
 }
 
-// adapt takes the mean's value, and the change of its merit. The penalty grows if it is small beside that, or if the value hardly moves.
+// adapt takes the mean's value, the members' spread, and the change of the mean's merit. The penalty grows if it is small
+// beside that change, or if the value hardly moves. Unlike the paper's, it shrinks once it dwarfs the multiplier's term at
+// the edge, where it would only make the valley narrow.
 func (t *penalty) adapt(value, spread, change, dim float64) {
-	damping, k1, k2 := T[1], T[2], T[3]
-	g, factor := value+t.Shift, math.Exp2(T[4]/math.Sqrt(dim))
+	const damping, k1, k2, steepest = 4, 20, 3, 2.5
+	g, factor := value+t.Shift, math.Exp2(0.375/math.Sqrt(dim))
 	active := t.Gamma+t.Mu*g > 0
 	t.Gamma = max(0, t.Gamma+t.Mu*g/damping)
 	switch {
 	case !active:
-	case T[9] > 0 && t.Gamma > 0 && math.Abs(g) < T[19]*spread && t.Mu*spread > T[9]*t.Gamma:
-		t.Mu /= math.Pow(factor, T[33])
+	case t.Gamma > 0 && math.Abs(g) < spread && t.Mu*spread > steepest*t.Gamma:
+		t.Mu /= factor
 	case t.Mu*g*g < k1*change/dim || k2*math.Abs(value-t.Before) < math.Abs(t.Before+t.Shift):
-		t.Mu = min(1e100, t.Mu*math.Pow(factor, 0.25))
+		t.Mu *= factor
 	default:
-		t.Mu = max(1e-100, t.Mu/factor)
+		t.Mu /= math.Pow(factor, 4)
 	}
+	t.Mu = min(1e100, max(1e-100, t.Mu))
+}
+
+// adaptInNoise cannot judge by changes from one generation to the next. It keeps the penalty about as
+// large as the loss's spread, and moves the edge inwards by a part of the noise.
+func (t *penalty) adaptInNoise(value, spread, lossSpread float64) {
+	const damping, memory, caution = 5, 20, 0.2
+	t.Noise += ((value-t.Before)*(value-t.Before)/2 - t.Noise) / memory
+	t.Shift = caution * math.Sqrt(t.Noise)
+	if variance := spread*spread + t.Noise; variance > 0 && lossSpread > 0 {
+		t.Mu *= math.Pow((lossSpread+t.Gamma*math.Sqrt(variance))/variance/t.Mu, 0.1)
+	}
+	t.Gamma = max(0, t.Gamma+t.Mu*(value+t.Shift)/damping)
 }
 
 // adaptMargin widens it while no member is feasible, and narrows it otherwise.
 func (p *penalties) adaptMargin(found readings, g *goals) {
+	const widest = 0.7
 	step := 0.01
 	for i := range found.count() {
 		if g.violation(found.reading(i)) == 0 {
 			step = -0.03
 		}
 	}
-	p.shared.Margin = min(T[5], max(0, p.shared.Margin+step))
+	p.shared.Margin = min(widest, max(0, p.shared.Margin+step))
 }

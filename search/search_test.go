@@ -20,9 +20,9 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// algorithms returns the names of those that need a model, or else of the others.
+// algorithms returns the names of those that need a model, or else of those that need only losses.
 func algorithms(needModel bool) []string {
-	return slices.DeleteFunc(Algorithms(), func(m registry.Method) bool { return m.NeedsModel != needModel }).Names()
+	return slices.DeleteFunc(Algorithms(), func(m registry.Method) bool { return m.NeedsModel != needModel || m.NeedsMetrics }).Names()
 }
 
 func eachAlgorithm(t *testing.T, test func(t *testing.T, c Config)) {

@@ -1,4 +1,4 @@
-"""Trains one net for several lengths of time with each method, on all cores, and redraws docs/learning.svg.
+"""Trains one net for several lengths of time with each method, on all cores, and redraws docs/pictures/learning.svg.
 
     python bench/compare/learn.py FOLDER
 
@@ -68,7 +68,7 @@ def main(folder: pathlib.Path) -> None:
     axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    figure.savefig(ROOT / "docs/learning.svg", metadata={"Date": None})
+    figure.savefig(ROOT / "docs/pictures/learning.svg", metadata={"Date": None})
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ func TestSearchesAndSamplersHaveTheBitsOfAPool(t *testing.T) {
 func compareWithPool(t *testing.T, problem *eval.Problem, link Link) {
 	remote, local, start := openSplit(t, problem, link), localPool(t, problem), problem.Model().Init(1)
 	for _, method := range search.Algorithms() {
-		if method.NeedsModel {
+		if method.NeedsModel || method.NeedsMetrics {
 			continue
 		}
 		algorithm := method.Name

@@ -58,6 +58,18 @@ line(; options...) = NoGrad.Problem(LINE, Float32[0 1], [1 3]; options...)
         @test NoGrad.resume(out, bowl).best == NoGrad.search(bowl, zeros(3); evals=300).best
     end
 
+    @testset "metrics" begin
+        bowl(v) = Dict("loss" => sum(abs2, v), "low" => 1.5 - v[1])
+        found = NoGrad.search(bowl, [3, 3]; constraints=["low"], integer=[true, false], evals=5000)
+        @test found.best ≈ [2, 0] atol = 1e-3
+        @test found.metrics.low == -0.5
+        archive = NoGrad.search(Θ -> (; loss=vec(sum(abs2, Θ; dims=1)), x=Θ[1, :]), [0, 0]; descriptors=(x=(0, 4),), cells=4, vectorized=true, evals=20_000)
+        @test archive.members[1, :] ≈ [0, 1, 2, 3] atol = 0.1
+        @test archive.metrics.x == archive.members[1, :]
+        walk = Dict("simulator" => Dict("steps" => 3, "params" => Dict("pace" => []), "start" => "far = 0", "step" => "far += pace\nloss = 1"), "metrics" => "reach = far")
+        @test NoGrad.metrics(NoGrad.Problem(walk), [1 2]) == (; loss=[3, 3], reach=[3, 6])
+    end
+
     @testset "the version" begin
         @test NoGrad.version() == pkgversion(NoGrad)
     end

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -65,5 +66,30 @@ func TestTheTutorialsCommandsRun(t *testing.T) {
 		if width := high - low; low > want || high < want || width < 35_000 || width > 45_000 {
 			t.Errorf("%v: want about 39,500 around %g", rows[i+1], want)
 		}
+	}
+}
+
+func TestTheWorkedDesignsHaveTheirKnownAnswers(t *testing.T) {
+	runPage(t, "metrics.md", "designs", "beam.yaml", "maze.yaml", "stock.yaml")
+	summaries := map[string]run.Summary{}
+	for _, name := range []string{"light", "front", "archive", "stock"} {
+		var s run.Summary
+		cases.Must(0, json.Unmarshal(cases.Must(os.ReadFile(name+"/summary.json"))(t), &s))(t)
+		summaries[name] = s
+	}
+	// At both limits the beam is square, with a wall of a fortieth of its side.
+	side := math.Cbrt(5000 * 12 / 200e6 / (1 - math.Pow(0.95, 4)))
+	cases.Close(t, "the mass", []float64{float64(summaries["light"].Loss)}, []float64{7850 * 2 * side * side * (1 - 0.95*0.95)}, 1e-4)
+	if s := summaries; s["front"].Members != 100 || s["archive"].Loss > 0.2 || s["stock"].Loss > 4 || s["stock"].Metrics["shortage"] > 0 {
+		t.Errorf("got %+v", s)
+	}
+	var out strings.Builder
+	Main(strings.Fields("eval beam.yaml --params front/members.npy"), nil, &out, cases.Must(os.Create("messages"))(t))
+	rows := strings.Split(string(cases.Must(os.ReadFile("front/members.csv"))(t)), "\n")
+	if got := "7," + strings.ReplaceAll(strings.Split(out.String(), "\n")[7], "\t", ","); got != rows[8] {
+		t.Errorf("eval gives %s for the member %s", got, rows[8])
+	}
+	for _, file := range []string{"front/front.png", "archive/archive.png", "path/metric_x.npy"} {
+		cases.Must(os.Stat(file))(t)
 	}
 }

@@ -33,6 +33,7 @@ func Run(t *testing.T, b Backend) {
 	t.Run("cases", func(t *testing.T) {
 		cases.Each(t, func(t *testing.T, c cases.Case) { b.open(t, c).matchesPyTorch() })
 	})
+	t.Run("metrics", b.metrics)
 	for name, test := range map[string]func(*subject){
 		"populations": (*subject).populations,
 		"batches":     (*subject).batches,
