@@ -164,7 +164,7 @@ func TestARolloutKeepsEachStateUntilTheEnd(t *testing.T) {
 	model := cases.Must(flat.NewSimulator(flat.Simulator{Steps: 3, Params: one, Start: "x = data; k = [w, 7]", Step: "x -= w; reward = x; done = x < 1"}))(t)
 	data := cases.Must(dataset.FromArrays(dataset.Array{Shape: []int{2}, Floats: []float32{4, 9}}, dataset.Array{}))(t)
 	r := cases.Must(cases.Must(eval.NewProblem(model, data, flat.Loss{}))(t).Rollout(t.Context(), []float32{2}, 0))(t)
-	const want = "{[{x [2 4] [4 2 0 NaN 9 7 5 3]} {k [2 4 2] [2 7 2 7 2 7 NaN NaN 2 7 2 7 2 7 2 7]}] [-2 -15] [2 3]}"
+	const want = "{[{x [2 4] [4 2 0 NaN 9 7 5 3]} {k [2 4 2] [2 7 2 7 2 7 NaN NaN 2 7 2 7 2 7 2 7]}] [-2 -15] [2 3] [] []}"
 	if got := fmt.Sprint(r); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -21,7 +21,10 @@ type archive struct {
 	losses        []float64
 }
 
-type threshold struct{ Share, Rest float64 }
+type threshold struct {
+	Share, Rest float64
+	Doubtful    bool // the member is there for one noisy reading
+}
 
 func newArchive(k *keeping) archive {
 	return archive{keeping: k, places: make([]int32, k.kept.room), thresholds: make([]threshold, k.kept.room)}
@@ -77,22 +80,36 @@ func (a *archive) gain(reading []float64) float64 {
 	return t.Share*a.ceiling + t.Rest - reading[0]
 }
 
-// add takes a feasible member, and reports whether it is the best of its cell. Thresholds move faster
-// as the budget is spent, so the search turns from finding cells to improving them.
-func (a *archive) add(vector point, reading []float64, spent float64) bool {
-	cell, rate := a.cell(reading), 0.03+0.1*spent*spent
+// visit moves the threshold for a feasible reading, and reports whether that beats its cell's member. An empty cell takes
+// the vector at once. Thresholds move faster as the budget is spent, so the search turns from finding cells to improving them.
+func (a *archive) visit(vector point, reading []float64, spent float64) bool {
+	place, rate := a.places[a.cell(reading)]-1, 0.03+0.1*spent*spent
+	better := a.improves(reading)
+	if place < 0 {
+		place = a.put(vector, reading)
+		a.thresholds[place].Doubtful = a.noisy
+	}
+	if t := &a.thresholds[place]; a.gain(reading) > 0 {
+		t.Share, t.Rest = (1-rate)*t.Share, (1-rate)*t.Rest+rate*reading[0]
+	}
+	return better
+}
+
+func (a *archive) improves(reading []float64) bool {
+	place := a.places[a.cell(reading)] - 1
+	return place < 0 || a.thresholds[place].Doubtful || reading[0] < a.kept.reading(int(place))[0]
+}
+
+// put makes a vector the member of its cell, and returns its place.
+func (a *archive) put(vector point, reading []float64) int32 {
+	cell := a.cell(reading)
 	if a.places[cell] == 0 {
 		a.thresholds[a.filled] = threshold{Share: 1}
 		a.filled++
 		a.places[cell] = int32(a.filled)
 	}
-	place := int(a.places[cell] - 1)
-	if t := &a.thresholds[place]; a.gain(reading) > 0 {
-		t.Share, t.Rest = (1-rate)*t.Share, (1-rate)*t.Rest+rate*reading[0]
-	}
-	better := compareLosses(reading[0], a.kept.reading(place)[0]) < 0
-	if better {
-		a.kept.keep(place, vector, reading)
-	}
-	return better
+	place := a.places[cell] - 1
+	a.kept.keep(int(place), vector, reading)
+	a.thresholds[place].Doubtful = false
+	return place
 }

@@ -17,7 +17,7 @@ var cmaMAEEntry = entry{
 	leastMembers: 8,
 	batch:        AllSamples,
 	vectors:      30,
-	perMember:    7,
+	perMember:    8,
 	check:        checkCMAMAE,
 }
 
@@ -45,21 +45,25 @@ func checkCMAMAE(c Config, dim, _ int) error {
 // bred from the archive's own, as in Vassiliades and Mouret, "Discovering the elite hypervolume by leveraging interspecies correlation" (2018).
 type cmaMAE struct {
 	keeping
-	archive  archive
-	emitters []distribution
-	idle     []int64 // by emitter: the generations since it last added something
-	breeder  breeder
-	asked    vectors
-	ranks    []float64
+	archive   archive
+	emitters  []distribution
+	idle      []int64 // by emitter: the generations since it last added something
+	breeder   breeder
+	asked     vectors
+	ranks     []float64
+	probation probation // its members take the places of the last bred ones
+	doubted   []float64
+	retried   []bool // by member: it was on probation
 }
 
 func newCMAMAE(s *space) *cmaMAE {
 	const usualEmitter = 32
 	c := &s.config
 	cells := int(math.Round(math.Pow(float64(c.Cells), float64(len(c.Descriptors)))))
-	a := &cmaMAE{keeping: newKeeping(s, cells), breeder: newBreeder(s), asked: s.newVectors(c.Population), ranks: make([]float64, c.Population)}
+	a := &cmaMAE{keeping: newKeeping(s, cells), breeder: newBreeder(s), asked: s.newVectors(c.Population), ranks: make([]float64, c.Population), retried: make([]bool, c.Population)}
 	a.archive = newArchive(&a.keeping)
 	emitted := c.Population / 2
+	a.probation = s.newProbation(3 * c.Population / 8)
 	a.idle = make([]int64, max(1, emitted/usualEmitter))
 	for range a.idle {
 		a.emitters = append(a.emitters, newDistribution(s, newShape(len(s.free)), emitted/len(a.idle)))
@@ -72,11 +76,28 @@ func (s *cmaMAE) setVariant(n int) { s.archive.filled = min(n, s.kept.room) }
 func (s *cmaMAE) restore() bool    { return s.archive.restore() }
 
 func (s *cmaMAE) fields() []any {
-	fields := slices.Concat([]any{s.idle}, s.keeping.fields(s.archive.filled), s.archive.fields())
+	s.widenProbation()
+	fields := slices.Concat([]any{s.idle, s.probation.trials}, s.probation.fields(s.probation.room), s.keeping.fields(s.archive.filled), s.archive.fields())
 	for i := range s.emitters {
 		fields = append(fields, s.emitters[i].fields()...)
 	}
 	return fields
+}
+
+// widenProbation gives it room for the metrics, once those are known.
+func (s *cmaMAE) widenProbation() {
+	if p := &s.probation; p.columns != s.kept.columns {
+		p.readings, s.doubted = newReadings(p.room, s.kept.columns), make([]float64, s.kept.columns)
+	}
+}
+
+// onProbation returns a member's place there, or −1.
+func (s *cmaMAE) onProbation(member int) int {
+	place := member - (s.members() - s.probation.room)
+	if place < 0 || s.probation.trials[place] < 0 {
+		return -1
+	}
+	return place
 }
 
 func (s *cmaMAE) members() int         { return s.config.Population }
@@ -87,6 +108,10 @@ func (s *cmaMAE) ask() (*vectors, int) {
 	s.share(s, s.emitted(), s.emitted()*len(s.free)*min(fewParameters, len(s.free))/8)
 	b := &s.breeder
 	for i := s.emitted(); i < s.members(); i++ {
+		if place := s.onProbation(i); place >= 0 {
+			s.asked.point(i).set(s.probation.point(place))
+			continue
+		}
 		b.begin(i)
 		child, parent := s.asked.point(i), s.elite()
 		child.set(parent)
@@ -114,6 +139,7 @@ func (s *cmaMAE) elite() point {
 func (s *cmaMAE) tell(found readings, spent float64) {
 	patience := int64(20 + len(s.free)/4)
 	s.archive.setCeiling(found)
+	s.examine(found)
 	worst := 0.0
 	for i := range s.ranks {
 		if s.ranks[i] = math.NaN(); s.violation(found.reading(i)) == 0 {
@@ -122,12 +148,12 @@ func (s *cmaMAE) tell(found readings, spent float64) {
 		}
 	}
 	for i := range s.ranks {
-		if violation := s.violation(found.reading(i)); violation == 0 {
-			if s.archive.add(s.asked.point(i), found.reading(i), spent) && i < s.emitted() {
-				s.idle[i/s.emitters[0].size()] = 0
-			}
-		} else { // It ranks after all feasible members.
+		switch violation := s.violation(found.reading(i)); {
+		case violation > 0: // It ranks after all feasible members.
 			s.ranks[i] = (1 + worst) * (1 + violation)
+		case s.retried[i]:
+		case s.archive.visit(s.asked.point(i), found.reading(i), spent):
+			s.promote(i, found.reading(i))
 		}
 	}
 	for e := range s.emitters {
@@ -139,6 +165,43 @@ func (s *cmaMAE) tell(found readings, spent float64) {
 		}
 		if !sound || d.isPoint() || s.idle[e] > patience || allEqual(ranks) {
 			s.restart(e)
+		}
+	}
+}
+
+// promote takes a member that seems to beat the one in its cell.
+func (s *cmaMAE) promote(member int, reading []float64) {
+	if s.noisy {
+		s.probation.admit(s.asked.point(member))
+	} else {
+		s.archive.put(s.asked.point(member), reading)
+	}
+	if member < s.emitted() {
+		s.idle[member/s.emitters[0].size()] = 0
+	}
+}
+
+// examine takes the readings of the members on probation. One leaves as soon as its mean would not enter the archive.
+func (s *cmaMAE) examine(found readings) {
+	const enough = 8
+	s.widenProbation()
+	p, first := &s.probation, s.members()-s.probation.room
+	s.luck.learn(readings{found.values[first*found.columns:], found.columns}, p.readings, true)
+	for i := range s.retried {
+		place := s.onProbation(i)
+		if s.retried[i] = place >= 0; place < 0 {
+			continue
+		}
+		p.trials[place]++
+		addToMean(p.reading(place), found.reading(i), int(p.trials[place]))
+		copy(s.doubted, p.reading(place))
+		s.luck.doubt(s.doubted, s.constraints, enough/2)
+		passes := s.violation(s.doubted) == 0 && s.archive.improves(s.doubted)
+		if passes && p.trials[place] == enough {
+			s.archive.put(p.point(place), p.reading(place))
+		}
+		if !passes || p.trials[place] >= enough {
+			p.release(place)
 		}
 	}
 }

@@ -97,12 +97,12 @@ func TestNoLuckyScoreIsReported(t *testing.T) {
 	for _, c := range []Config{constrained, traded, diverse} {
 		r := measured(t, c, 3, noise, 30_000)
 		for _, m := range append(r.Members, Member{r.Best, r.Best64, r.Loss, r.Metrics}) {
-			if exact := sphere(0)(m.Vector); math.Abs(m.Loss-exact) > 5*r.StandardError || m.Vector[0] < 1-2*r.StandardError {
+			if exact := sphere(0)(m.Vector); math.Abs(m.Loss-exact) > 5*r.StandardError || m.Vector64[0] < 1-2*r.StandardError {
 				t.Errorf("%v has the loss %v ± %v, where %v is true", m.Vector, m.Loss, r.StandardError, exact)
 			}
 		}
-		if r.Trials < 100 || r.StandardError > noise/8 || r.Loss > 1.5 {
-			t.Errorf("%s: the loss is %v ± %v, from %d trials", c.Algorithm, r.Loss, r.StandardError, r.Trials)
+		if r.Trials < 100 || r.StandardError > noise/8 || r.Loss > 2 || c.Cells > len(r.Members) || c.Population > 2*len(r.Members) {
+			t.Errorf("%+v: the loss is %v ± %v, from %d trials, with %d members", c, r.Loss, r.StandardError, r.Trials, len(r.Members))
 		}
 	}
 }

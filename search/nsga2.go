@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/nograd-go/nograd/internal/option"
 	"github.com/nograd-go/nograd/search/internal/registry"
 )
@@ -31,7 +33,8 @@ func checkNSGA2(c Config, _, _ int) error {
 }
 
 // nsga2 keeps a population that approaches the front of several objectives; see [selector]. The first half of its
-// collection is the parents, and the second their children. Under noise the parents are evaluated again in each generation.
+// collection is the parents, and the second their children. Under noise the parents are evaluated again in each generation,
+// and a member counts as worse the fewer evaluations it has had.
 type nsga2 struct {
 	keeping
 	selector selector
@@ -39,6 +42,7 @@ type nsga2 struct {
 	traits   []traits // by member
 	order    []int
 	survives []bool
+	doubted  readings
 
 	// For each way of breeding, running sums of its children, and of those that survived.
 	tried, survived [ways]float64
@@ -165,14 +169,17 @@ func (s *nsga2) neighbour(parent, except, candidates int) (nearest int) {
 func (s *nsga2) tell(found readings, _ float64) {
 	const fading = 0.8
 	first := s.kept.room - found.count()
-	for i := first; i < s.kept.room; i++ {
-		s.traits[i].Trials++
-		addToMean(s.kept.reading(i), found.reading(i-first), int(s.traits[i].Trials))
+	if first == 0 {
+		s.luck.learn(readings{found.values[:s.parents()*found.columns], found.columns}, s.kept.readings, false)
+	}
+	s.doubted = readings{resized(s.doubted.values, len(s.kept.values)), found.columns}
+	for i := range s.kept.room {
+		s.note(i, found, i-first)
 	}
 	for i := range s.order {
 		s.order[i] = i
 	}
-	s.selector.sort(s.kept.readings, s.order)
+	s.selector.sort(s.doubted, s.order)
 	s.selector.keep(s.order, s.parents())
 	for rank, i := range s.order {
 		s.survives[i], s.traits[i].Level = rank < s.parents(), int64(s.selector.levels[i])
@@ -190,6 +197,24 @@ func (s *nsga2) tell(found readings, _ float64) {
 			s.traits[vacant], s.survives[vacant] = s.traits[child], true
 		}
 		s.kept.reading(child)[0] = math.NaN()
+	}
+}
+
+// note adds a member's latest reading to its mean, if it has one at that place, and sets what counts in the selection.
+func (s *nsga2) note(member int, found readings, place int) {
+	mean, doubted, trials := s.kept.reading(member), s.doubted.reading(member), &s.traits[member].Trials
+	if place >= 0 {
+		copy(doubted, found.reading(place))
+		if member >= s.parents() && found.count() > s.parents() { // The parents show how lucky the generation is.
+			floats.Sub(doubted, s.luck.common)
+		}
+		*trials++
+		addToMean(mean, doubted, int(*trials))
+	}
+	copy(doubted, mean)
+	if s.noisy && *trials > 0 {
+		s.luck.doubt(doubted, s.objectives, *trials)
+		s.luck.doubt(doubted, s.constraints, *trials)
 	}
 }
 

@@ -169,7 +169,7 @@ def main() -> None:
         before, opening, rest = text.partition(f"<!-- {name} -->\n")
         text = before + opening + body + rest[rest.index("<!-- end -->") :]
     page.write_text(text, encoding="utf-8")
-    page.with_suffix(".svg").write_text(chart(rows), encoding="utf-8")
+    (page.parent / "pictures/performance.svg").write_text(chart(rows), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -62,7 +62,11 @@ func (b Backend) metrics(t *testing.T) {
 					y = append(y, m.label(xs[i])...)
 				}
 			}
-			data := cases.Must(dataset.New(samples, x, y))(t)
+			labels := dataset.Array{}
+			if y != nil {
+				labels = dataset.Array{Shape: []int{samples, len(y) / samples}, Floats: y}
+			}
+			data := cases.Must(dataset.FromArrays(dataset.Array{Shape: []int{samples, 1}, Floats: x}, labels))(t)
 			problem := cases.Must(eval.NewProblem(cases.Must(flat.Parse([]byte(m.text)))(t), data, flat.Loss{}))(t)
 			e, ok := Closing(t, b.New(t, problem)).(eval.Measurer)
 			if !ok || len(e.Metrics()) == 0 { // It is a function of the problem's loss.
