@@ -75,7 +75,8 @@ func (s *searching) verify(context.Context) error {
 }
 
 func (s *searching) ended(summary Summary) bool {
-	if summary.Evals != s.strategy.Evals() || summary.Members > 0 && !(s.dir.Holds(folder.MembersFile) && s.dir.Holds(folder.MemberTableFile)) {
+	holdsMembers := s.dir.Holds(folder.MembersFile) && s.dir.Holds(folder.MemberTableFile)
+	if summary.Evals != s.strategy.Evals() || summary.Members > 0 && !holdsMembers {
 		return false
 	}
 	if s.header.ID != "" {
