@@ -54,6 +54,9 @@ type cmaMAE struct {
 	probation probation // its members take the places of the last bred ones
 	doubted   []float64
 	retried   []bool // by member: it was on probation
+
+	reach   float64 // the most by which the first deviations are multiplied, where cells are wider than those
+	origins []int   // by member: the archive's place of a scout's parent, or −1
 }
 
 func newCMAMAE(s *space) *cmaMAE {
@@ -61,6 +64,7 @@ func newCMAMAE(s *space) *cmaMAE {
 	c := &s.config
 	cells := int(math.Round(math.Pow(float64(c.Cells), float64(len(c.Descriptors)))))
 	a := &cmaMAE{keeping: newKeeping(s, cells), breeder: newBreeder(s), asked: s.newVectors(c.Population), ranks: make([]float64, c.Population), retried: make([]bool, c.Population)}
+	a.reach, a.origins = 1, slices.Repeat([]int{-1}, c.Population)
 	a.archive = newArchive(&a.keeping)
 	emitted := c.Population / 2
 	a.probation = s.newProbation(3 * c.Population / 8)
@@ -77,7 +81,7 @@ func (s *cmaMAE) restore() bool    { return s.archive.restore() }
 
 func (s *cmaMAE) fields() []any {
 	s.widenProbation()
-	fields := slices.Concat([]any{s.idle, s.probation.trials}, s.probation.fields(s.probation.room), s.keeping.fields(s.archive.filled), s.archive.fields())
+	fields := slices.Concat([]any{&s.reach, s.idle, s.probation.trials}, s.probation.fields(s.probation.room), s.keeping.fields(s.archive.filled), s.archive.fields())
 	for i := range s.emitters {
 		fields = append(fields, s.emitters[i].fields()...)
 	}
@@ -108,17 +112,51 @@ func (s *cmaMAE) ask() (*vectors, int) {
 	s.share(s, s.emitted(), s.emitted()*len(s.free)*min(fewParameters, len(s.free))/8)
 	b := &s.breeder
 	for i := s.emitted(); i < s.members(); i++ {
+		s.origins[i] = -1
 		if place := s.onProbation(i); place >= 0 {
 			s.asked.point(i).set(s.probation.point(place))
 			continue
 		}
 		b.begin(i)
-		child, parent := s.asked.point(i), s.elite()
+		child := s.asked.point(i)
+		if isScout := i-s.emitted() < max(1, s.members()/32); isScout && s.archive.filled > 0 {
+			s.origins[i] = b.IntN(s.archive.filled)
+			child.set(s.kept.point(s.origins[i]))
+			b.addNoise(child, s.widening())
+			continue
+		}
+		parent := s.elite()
 		child.set(parent)
 		b.addDifference(child, parent, s.elite(), 0.3*b.NormFloat64())
 		b.addNoise(child, 0.5*math.Pow(30, -b.Float64()))
 	}
 	return &s.asked, 0
+}
+
+// widening returns a random factor from 1 to the reach.
+func (s *cmaMAE) widening() float64 { return math.Pow(s.reach, s.breeder.Float64()) }
+
+// adaptReach looks at the scouts, which are members of the archive with noise. It
+// widens that noise until a quarter of them lie a cell's width from their parent, in every descriptor.
+func (s *cmaMAE) adaptReach(found readings) {
+	const farthest = 1e9
+	fewest := 1.0
+	for j, column := range s.descriptors {
+		d, scouts, left := s.config.Descriptors[j], 0.0, 0.0
+		for i, origin := range s.origins {
+			if origin < 0 {
+				continue
+			}
+			scouts++
+			if gap := math.Abs(found.reading(i)[column] - s.kept.reading(origin)[column]); !(gap*float64(s.config.Cells) < d.High-d.Low) {
+				left++
+			}
+		}
+		fewest = min(fewest, left/max(1, scouts))
+	}
+	if s.archive.filled > 0 {
+		s.reach = min(farthest, max(1, s.reach*math.Exp(1-4*fewest)))
+	}
 }
 
 // Do draws one member of an emitter.
@@ -139,6 +177,7 @@ func (s *cmaMAE) elite() point {
 func (s *cmaMAE) tell(found readings, spent float64) {
 	patience := int64(20 + len(s.free)/4)
 	s.archive.setCeiling(found)
+	s.adaptReach(found)
 	s.examine(found)
 	worst := 0.0
 	for i := range s.ranks {
@@ -210,7 +249,7 @@ func (s *cmaMAE) examine(found readings) {
 func (s *cmaMAE) restart(emitter int) {
 	d, b := &s.emitters[emitter], &s.breeder
 	b.begin(s.members() + emitter)
-	from, deviation := s.elite(), math.Pow(10, -b.Float64())
+	from, deviation := s.elite(), math.Pow(10, -b.Float64())*s.widening()
 	for k, i := range s.free {
 		x := d.coordinate(k, from.at(int(i)))
 		d.mean[k], d.gain[k] = d.folds[k].invert(x), d.folds[k].deviation(x, deviation)

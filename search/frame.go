@@ -42,10 +42,10 @@ func newFrame(v Vector64, c Config) (*frame, error) {
 	if err := checkLengths(dim, len(v.Lower), len(v.Upper), len(c.Frozen), len(v.Scale), len(c.Integer)); err != nil {
 		return nil, err
 	}
-	f := emptyFrame(dim)
+	f, integer := emptyFrame(dim), c.freeIntegers()
 	for i, x := range v.Start {
 		lower, upper, unit := at(v.Lower, i, math.Inf(-1)), at(v.Upper, i, math.Inf(1)), at(v.Scale, i, 1)
-		if at(c.Integer, i, false) && lower <= upper {
+		if at(integer, i, false) && lower <= upper {
 			if lower, upper = aroundWholes(lower, upper); lower > upper {
 				return nil, errNoWhole(i)
 			}

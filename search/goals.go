@@ -47,7 +47,7 @@ func (d Descriptor) isSound() bool {
 
 // Cell returns the place of a value among so many cells, from 0.
 func (d Descriptor) Cell(value float64, cells int) int {
-	return int(min(float64(cells-1), max(0, (value-d.Low)/(d.High-d.Low)*float64(cells))))
+	return int(min(float64(cells-1), max(0, (value-d.Low)*float64(cells)/(d.High-d.Low)))) // In this order, whole numbers stay exact.
 }
 
 func usualCells(descriptors int) int {
@@ -65,9 +65,7 @@ func (c *Config) dropEmptyLists() {
 	if len(c.Descriptors) == 0 {
 		c.Descriptors = nil
 	}
-	if !slices.Contains(c.Integer, true) {
-		c.Integer = nil
-	}
+	c.Integer = c.freeIntegers()
 }
 
 func (c *Config) descriptorNames() (names []string) {

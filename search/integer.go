@@ -12,6 +12,18 @@ import (
 
 func (s *space) isInteger(i int32) bool { return s.config.Integer != nil && s.config.Integer[i] }
 
+// freeIntegers returns Integer without the frozen parameters, which keep their start whatever it is. It is nil if none is left.
+func (c *Config) freeIntegers() []bool {
+	free := slices.Clone(c.Integer)
+	for i := range min(len(free), len(c.Frozen)) {
+		free[i] = free[i] && !c.Frozen[i]
+	}
+	if !slices.Contains(free, true) {
+		return nil
+	}
+	return free
+}
+
 // aroundWholes returns bounds that give each whole number between the given ones about the same room. They cross if there is none.
 func aroundWholes(lower, upper float64) (_, _ float64) {
 	const room = 0.49

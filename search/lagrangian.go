@@ -144,6 +144,9 @@ func (s *lagrangian) tell(found readings, spent float64) {
 	for i := range s.merits {
 		s.merits[i] = s.penalties.merit(found.reading(i), &s.goals)
 	}
+	if s.noisy {
+		s.addDither(s.penalties.dither(found, &s.goals))
+	}
 	sound := s.normal.adapt(s.merits)
 	least, most := s.merits[s.normal.ranking.order[0]], s.merits[s.normal.ranking.order[len(s.merits)-1]]
 	if compareLosses(least, most) == 0 || most-least <= s.precision().flat*math.Abs(least) {
@@ -159,6 +162,21 @@ func (s *lagrangian) tell(found readings, spent float64) {
 		s.proceedInNoise(found, stuck, spent)
 	} else if s.noteProgress(found); stuck || t.Stalled > s.patience() {
 		s.restart()
+	}
+}
+
+// addDither adds noise to the merits, and widens the steps if that drowns their differences.
+func (s *lagrangian) addDither(deviation float64) {
+	if deviation == 0 {
+		return
+	}
+	if stat.StdDev(s.merits, nil) < deviation {
+		s.normal.cma.step.Sigma *= wideningInNoise
+	}
+	var normal [1]float32
+	for i := range s.merits {
+		s.set.Normal(normal[:], s.seed(), uint32(s.members()+i), 0)
+		s.merits[i] += deviation * float64(normal[0])
 	}
 }
 

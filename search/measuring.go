@@ -128,16 +128,25 @@ func (m *measuring) retests() int {
 	return 0
 }
 
-// meet calls a function once if it has not named its metrics yet, and checks them.
+// meet calls a function once if it has not named its metrics yet, and checks them. A
+// function that fails may give a bare NaN, which says nothing of them.
 func (m *measuring) meet(ctx context.Context, batch eval.Batch) error {
-	k := m.base()
+	m.again = resized(m.again, 1)
 	if len(eval.Metrics(m.evaluator)) == 0 {
-		m.again = resized(m.again, 1)
-		if err := m.evaluator.Evaluate(ctx, k.leader.population(0, 1), batch, m.again); err != nil {
+		if err := m.evaluator.Evaluate(ctx, m.base().leader.population(0, 1), batch, m.again); err != nil {
 			return err
 		}
 	}
-	return k.bind(eval.Metrics(m.evaluator))
+	return m.bindAfter(m.again)
+}
+
+// bindAfter binds the evaluator's metrics, unless it has named none and has given only values that are not finite.
+func (m *measuring) bindAfter(values []float64) error {
+	metrics := eval.Metrics(m.evaluator)
+	if len(metrics) == 0 && !slices.ContainsFunc(values, func(x float64) bool { return x-x == 0 }) {
+		return nil
+	}
+	return m.base().bind(metrics)
 }
 
 func (m *measuring) step(ctx context.Context, batch eval.Batch, spent float64) ([]float64, error) {
@@ -158,6 +167,12 @@ func (m *measuring) step(ctx context.Context, batch eval.Batch, spent float64) (
 	}
 	if err := eval.Measure(ctx, m.evaluator, asked.population(first, n), batch, m.found.values); err != nil {
 		return nil, err
+	}
+	if err := m.bindAfter(m.found.values); err != nil {
+		return nil, err
+	}
+	if k.kept.columns != columns { // The function has only now named its metrics.
+		return m.step(ctx, batch, spent)
 	}
 	m.learn(asked, first, spent)
 	return m.losses, nil

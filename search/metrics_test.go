@@ -56,6 +56,69 @@ func TestAConstrainedMinimumIsOnTheEdgeAndFeasible(t *testing.T) {
 	}
 }
 
+// searchOf runs on a function that has one metric, m.
+func searchOf(t *testing.T, f func(x []float64, random *rand.Rand) (loss, metric float64), v Vector64, c Config, o Options) Result {
+	t.Helper()
+	objective := func(_ context.Context, x []float64, trial eval.Trial, metrics []float64) (loss float64, _ error) {
+		loss, metrics[0] = f(x, rand.New(rand.NewPCG(trial.Seed, uint64(trial.Member))))
+		return loss, nil
+	}
+	e := cases.Must(eval.MetricFunc(len(v.Start), 1, []string{"m"}, func() (eval.MetricObjective, error) { return objective, nil }))(t)
+	return cases.Must(Run(t.Context(), conformance.Closing(t, e), cases.Must(New64(v, c))(t), o))(t)
+}
+
+func TestAConstraintOnTheChanceOfAnEventIsMetFromSingleDraws(t *testing.T) {
+	chance := func(x []float64, random *rand.Rand) (_, _ float64) {
+		return -x[0], math.Ceil(x[0]-random.Float64()) - 0.2
+	}
+	for seed := range uint64(4) {
+		v := Vector64{Start: []float64{0}, Lower: []float64{0}, Upper: []float64{1}}
+		if r := searchOf(t, chance, v, Config{Constraints: []string{"m"}, Seed: seed}, Options{Evals: 50_000}); r.Best64[0] < 0.1 || r.Best64[0] > 0.22 {
+			t.Errorf("the chance is %v; expected a little under 0.2", r.Best64[0])
+		}
+	}
+}
+
+func TestNoLimitStopsANoisySearchAtAnInfeasibleVector(t *testing.T) {
+	for _, o := range []Options{{Evals: 20_000, StopLoss: new(2.5)}, {Evals: 20_000, Patience: 20}} {
+		for seed := range uint64(4) {
+			s := cases.Must(New([]float32{0, 0, 0}, Config{Constraints: []string{"low"}, Seed: seed}))(t)
+			if r := cases.Must(Run(t.Context(), twoBowls(t, 3, 0.1), s, o))(t); r.Violated != nil || r.Best[0] < 0.95 {
+				t.Errorf("got %+v", r)
+			}
+		}
+	}
+}
+
+func TestAnArchiveFillsCellsOfAnyWidth(t *testing.T) {
+	bowl := func(x []float64, _ *rand.Rand) (_, _ float64) { return x[0]*x[0] + x[1]*x[1], x[0] }
+	for _, edge := range []float64{1, 1e3, 1e6} {
+		c := Config{Descriptors: []Descriptor{{"m", -edge, edge}}, Cells: 10}
+		if r := searchOf(t, bowl, Vector64{Start: []float64{0, 0}}, c, Options{Evals: 20_000}); len(r.Members) != 10 {
+			t.Errorf("within ±%g, %d cells are filled", edge, len(r.Members))
+		}
+	}
+}
+
+func TestAWholeNumberOnAnEdgeIsInTheCellAboveIt(t *testing.T) {
+	for cells := 1; cells <= 200; cells++ {
+		for k := range cells {
+			if got := (Descriptor{High: float64(cells)}).Cell(float64(k), cells); got != k {
+				t.Fatalf("%d of %d is in the cell %d", k, cells, got)
+			}
+		}
+	}
+}
+
+func TestAFrozenIntegerKeepsItsStart(t *testing.T) {
+	c := Config{Algorithm: "cmaes", Integer: []bool{true, true}, Frozen: []bool{true, false}}
+	wide := cases.Must(New64(Vector64{Start: []float64{7, 7}, Upper: []float64{2, 2}}, c))(t)
+	c.Upper = []float32{2, 2}
+	if narrow := cases.Must(New([]float32{7, 7}, c))(t); wide.Best64()[0] != 7 || narrow.Best()[0] != 7 || narrow.Best()[1] != 2 {
+		t.Errorf("got %v and %v", wide.Best64(), narrow.Best())
+	}
+}
+
 func TestAConstraintThatCannotBeMetIsNamed(t *testing.T) {
 	for _, c := range []Config{constrained, traded, diverse} {
 		c.Constraints = []string{"low", "far"}

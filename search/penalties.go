@@ -62,6 +62,23 @@ func (p *penalties) merit(reading []float64, g *goals) float64 {
 	return merit
 }
 
+// dither returns the deviation of noise to add to the merits, for constraints in which most members tie. Such
+// a one tells of a rare event. Ranks alone would let the loss decide between those members, whatever the multiplier.
+func (p *penalties) dither(found readings, g *goals) (deviation float64) {
+	for j, column := range g.constraints {
+		if t := &p.terms[j]; p.ties(found, column) {
+			deviation = math.Hypot(deviation, t.Gamma*max(math.Sqrt(t.Noise), t.Before))
+		}
+	}
+	return deviation
+}
+
+func (p *penalties) ties(found readings, column int) bool {
+	p.spread(found, column)
+	n := len(p.column)
+	return n > 0 && (p.column[0] == p.column[n/2] || p.column[n/2] == p.column[n-1])
+}
+
 // spread returns the distance between the deciles of a column's finite values.
 func (p *penalties) spread(found readings, column int) float64 {
 	p.column = p.column[:0]

@@ -226,7 +226,6 @@ func (r *runner) check(ctx context.Context) error {
 	if err := r.evaluateOne(ctx, best); err != nil {
 		return err
 	}
-	t := &r.tally
 	if r.StopLoss != nil && r.bestLoss[0] <= *r.StopLoss { // One seed may have been lucky.
 		scores, err := r.judge(ctx, best)
 		if err != nil {
@@ -237,10 +236,26 @@ func (r *runner) check(ctx context.Context) error {
 			r.space.record.loss = math.NaN()
 		}
 	}
-	if t.Evals, t.Checked = t.Evals+1, r.Generations(); r.bestLoss[0] < t.Record {
-		t.Record, t.Improved = r.bestLoss[0], t.Checked
+	return r.noteCheck(ctx, r.bestLoss[0])
+}
+
+// noteCheck counts a check of the recommendation. If that would end the search at an infeasible vector, the record begins anew.
+func (r *runner) noteCheck(ctx context.Context, loss float64) error {
+	before, t := r.tally, &r.tally
+	t.Evals, t.Checked = t.Evals+1, r.Generations()
+	if loss < t.Record {
+		t.Record, t.Improved = loss, t.Checked
 	}
-	return nil
+	if reason := r.reason(); reason != ReachedLoss && reason != Stagnated {
+		return nil
+	}
+	feasible, err := r.mayStop(ctx)
+	if err != nil {
+		*t = before
+	} else if !feasible {
+		t.Record, t.Improved = math.Inf(1), t.Checked
+	}
+	return err
 }
 
 // evaluateOne always has the same seed, so that a noisy objective's losses can be compared.

@@ -8,7 +8,7 @@ Needs the packages nograd, numpy, cma and pymoo.
 import time
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import cma
 import nograd
@@ -18,7 +18,7 @@ from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
 
-Rows = NDArray[np.float64]
+Rows: TypeAlias = NDArray[np.float64]
 DIM = 20
 START, WEIGHTS, WHOLE = np.full(DIM, 0.3), np.logspace(0, 4, DIM), np.arange(DIM) % 2 == 0
 

@@ -33,12 +33,7 @@ func (r *Run) explainDeadEnd(ctx context.Context, s Summary) error {
 			stopped, s.Warning, advice.MoreSteps.Err())
 	}
 	if s.Reason == search.Infeasible {
-		var values []string
-		for _, name := range s.Violated {
-			values = append(values, fmt.Sprintf("%s is %.6g", name, cmp.Or(s.Metrics[name], s.Loss)))
-		}
-		return option.Errorf("%s with no feasible vector; at the nearest, %s; a constraint must be at most 0, so check that all can be met, or give more {Evals}",
-			stopped, strings.Join(values, " and "))
+		return explainInfeasible(stopped, s)
 	}
 	if s.Reason == search.Unbounded {
 		return fmt.Errorf("%s: %s; keep the search from those with bounds, or return NaN there", stopped, r.request.Explain(s.Reason))
@@ -56,6 +51,22 @@ func (r *Run) explainDeadEnd(ctx context.Context, s Summary) error {
 		steps += ", {LearningRate}"
 	}
 	return option.Errorf("%s: %s; try a smaller "+steps+" or starting vector, or scale the data", stopped, r.request.Explain(s.Reason))
+}
+
+func explainInfeasible(stopped string, s Summary) error {
+	var values []string
+	remedy := "a constraint must be at most 0, so check that all can be met, or give more {Evals}"
+	if s.Episodes > 0 {
+		remedy = "a constraint must be at most 0 on average, so check that all can be met, or average more draws in each evaluation"
+	}
+	for _, name := range s.Violated {
+		value := float64(cmp.Or(s.Metrics[name], s.Loss))
+		values = append(values, fmt.Sprintf("%s is %.6g", name, value))
+		if value-value != 0 {
+			remedy = "every constraint, objective and descriptor must be a finite number, so check its formula and the start"
+		}
+	}
+	return option.Errorf("%s with no feasible vector; at the nearest, %s; "+remedy, stopped, strings.Join(values, " and "))
 }
 
 // samplesWithNoLoss returns those whose loss is not finite for the run's result, unless that is so for all.

@@ -66,3 +66,17 @@ def test_refusals(function, options, message):
 def test_a_sampler_refuses_an_integer():
     with pytest.raises(ValueError, match=r"params\[1\] is an `integer`"):
         nograd.sample(np.sum, [0, 0], integer=[False, True])
+
+
+@pytest.mark.parametrize("goal", [{"constraints": ["g"]}, {"objectives": ["loss", "g"]}, {"descriptors": {"g": (-1, 1)}, "cells": 4}])
+def test_a_function_may_fail_at_its_start(goal):
+    def function(x):
+        return np.nan if x[0] < 0.1 else {"loss": x @ x, "g": 1 - x.sum()}
+
+    assert nograd.search(function, np.zeros(2), evals=3000, **goal).best[0] >= 0.1
+    with pytest.raises(RuntimeError, match="NaN"):
+        nograd.search(lambda x: np.nan, np.zeros(2), evals=3000, **goal)
+
+
+def test_one_flag_makes_all_parameters_whole():
+    assert nograd.search(lambda x: ((x - 2.3) ** 2).sum(), np.ones(2), integer=True).best.tolist() == [2, 2]

@@ -109,12 +109,12 @@ func widen[T array.Number](values []T) []float64 {
 	return wide
 }
 
-// split cuts the array's values into vectors. A bound may be one number for all.
+// split cuts the array's values into vectors. A bound or `integer` may be one number for all.
 func split[T any](a *Array, values []T, length int) ([][]T, error) {
 	switch {
 	case length == 0 && len(a.Shape) == 1 && a.Shape[0] == 0:
 		return [][]T{{}}, nil
-	case len(a.Shape) == 0 && (a.Name == "lower" || a.Name == "upper" || length == 1):
+	case len(a.Shape) == 0 && (a.Name == "lower" || a.Name == "upper" || a.Name == "integer" || length == 1):
 		return [][]T{slices.Repeat(values, length)}, nil
 	case len(a.Shape) == 0 || a.Shape[len(a.Shape)-1] != length || len(a.Bytes) == 0:
 		return nil, fmt.Errorf("%s has the shape %s; expected vectors of %d parameters", a.Name, array.Format(a.Shape), length)

@@ -48,6 +48,7 @@ func (j *job) arrange(names []string) (columns []int, err error) {
 	} else if len(j.objectives) > 0 {
 		loss = slices.Index(names, j.objectives[0])
 	}
+	slices.Sort(metrics) // A resumed function may return them in another order.
 	switch {
 	case loss < 0 && len(j.objectives) > 0:
 		return nil, fmt.Errorf("the function returns %q; expected the objective %q among those", names, j.objectives[0])

@@ -120,11 +120,7 @@ func sameFile(a, b string) bool {
 
 // explain says what has been written, and any reason to doubt it.
 func (c *predictCommand) explain(con *console, p run.Prediction, out dataset.Array) {
-	if p.Run != nil {
-		if doubt := p.Run.Doubt(); doubt != nil {
-			con.note("warning: %s", withFlags(doubt))
-		}
-	}
+	repeatDoubt(con, p.Run)
 	announce(con, c.earlier, p.Inputs.Preparation)
 	con.noteAll(p.Inputs.Notes)
 	switch vectors := spelling.Count(p.Vectors.Len()); {
@@ -153,4 +149,14 @@ func (c *predictCommand) subject(model run.Model) string {
 		return "probabilities (not logits)"
 	}
 	return "outputs"
+}
+
+// repeatDoubt warns if the result of a run, which may be nil, is in doubt.
+func repeatDoubt(con *console, earlier *run.Folder) {
+	if earlier == nil {
+		return
+	}
+	if doubt := earlier.Doubt(); doubt != nil {
+		con.note("warning: %s", withFlags(doubt))
+	}
 }

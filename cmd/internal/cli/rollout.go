@@ -63,6 +63,7 @@ func (c *rolloutCommand) Run(ctx context.Context, con *console) error {
 	} else if err != nil {
 		return err
 	}
+	repeatDoubt(con, c.earlier)
 	return c.write(con, r, model.Rewards())
 }
 

@@ -49,6 +49,8 @@ func OnSearch(t *source.Task, r search.Result, testLoss, testAccuracy float64, c
 // OnMetrics is OnSearch for a search with constraints, objectives or descriptors. Its loss need not be below the start's, or a constant's.
 func OnMetrics(r search.Result) []Code {
 	switch {
+	case r.KeptStart:
+		return []Code{NotBelowStart}
 	case r.Unconverged:
 		return []Code{Unconverged}
 	case r.Unconfirmed:
