@@ -25,7 +25,7 @@ func TestNoKernelSpillsRegisters(t *testing.T) {
 }
 
 func TestAPolicyOf64UnitsStaysInRegisters(t *testing.T) {
-	if g := programOf(t, cases.Load(t, "../simulators/swingup")); g.OwnSize != lossSize {
+	if g := programOf(t, cases.Load(t, "../simulators/swingup")); g.OwnSize != columnSize {
 		t.Errorf("an episode has %d floats in the arena", g.OwnSize)
 	}
 }
