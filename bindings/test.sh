@@ -13,13 +13,13 @@ trap 'rm -rf "$scratch"' EXIT
 # provide installs packages into a folder of the cache, once.
 provide() {
 	local prefix=$cache/$1
-	[[ ! -f $prefix/installed ]] || return 0
+	[[ $(cat "$prefix/installed" 2>/dev/null) != "${*:2}" ]] || return 0
 	rm -rf "$prefix"
 	micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${@:2}"
-	touch "$prefix/installed"
+	echo "${*:2}" >"$prefix/installed"
 }
 
-provide python python=3.12 pip hatchling numpy pytest mypy pandas arviz pytorch-cpu onnx
+provide python python=3.12 pip hatchling numpy pytest mypy pandas arviz pytorch-cpu onnx onnxruntime onnxscript
 provide oldest python=3.10 pip numpy pytest arviz
 provide julia julia
 [[ ${1:-} != install ]] || exit 0

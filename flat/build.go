@@ -27,6 +27,8 @@ type builder struct {
 	codeBytes  int
 	depth      int
 	suffix     string // of the names within repeats
+	memories   []graph.Carry
+	open       []openMemory
 }
 
 // An output is that of a layer, which later ones can read.
@@ -202,7 +204,10 @@ func (b *builder) build(layers []Layer) (model *Model, err error) {
 	if b.model.nodes, err = b.extend(layers); err != nil {
 		return nil, err
 	}
-	b.model.holder = graph.Hold(graph.Graph{Params: b.model.length, Output: b.graph.ForEachSample(b.last)})
+	if err := b.closeMemories(); err != nil {
+		return nil, err
+	}
+	b.model.holder = graph.Hold(graph.Graph{Params: b.model.length, Output: b.graph.ForEachSample(b.last), Memories: b.memories})
 	return new(b.model), nil
 }
 

@@ -120,26 +120,20 @@ func (b *episodeBuilder) act() error {
 		return settingErrorf("observe", "observe has the shape %v; expected the model's input, %v", Shape(seen.Shape), want)
 	}
 	seen = b.Own(b.Reshape(seen, want))
-	roots, now := []*graph.Node{graph.Of(b.policy).Output}, map[*graph.Node]*graph.Node{}
-	for i, m := range b.policy.memories {
-		b.memories = append(b.memories, graph.Carry{Now: b.State(nil, b.Broadcast(b.Number(0), m.first.Shape))})
-		roots, now[m.first] = append(roots, m.next), b.memories[i].Now
+	policy, state := graph.Of(b.policy), []*graph.Node(nil)
+	for _, m := range policy.Memories {
+		state = append(state, b.State(nil, b.Broadcast(b.Number(0), m.Now.Shape)))
 	}
-	roots = b.Rewrite(roots, func(old *graph.Node, _ []*graph.Node) *graph.Node {
-		if old.Op == graph.Input {
-			return seen
-		}
-		return now[old]
-	})
-	for i, next := range roots[1:] {
-		b.memories[i].Next = b.Next(b.memories[i].Now, next)
+	out, next := b.Builder.Step(policy, seen, state)
+	for i, now := range state {
+		b.memories = append(b.memories, graph.Carry{Now: now, Next: b.Next(now, next[i])})
 	}
-	b.names["out"] = roots[0]
+	b.names["out"] = out
 	return nil
 }
 
 func (b *episodeBuilder) step() error {
-	result, err := b.run("step", b.Step)
+	result, err := b.run("step", b.simulation.Step)
 	if err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 // A Layer is one of [Dense], [Conv], [MaxPool], [AvgPool], [GlobalAvgPool],
 // [Flatten], [Reshape], [Activate], [Softmax], [Normalize], [BatchNorm],
 // [LayerNorm], [SympNet], [Diagonal], [Embedding], [RNN], [GRU], [LSTM],
-// [Attention], [Formula], and the blocks [Repeat] and [Residual].
+// [Attention], [Memory], [Formula], and the blocks [Repeat] and [Residual].
 //
 // Every layer has three optional fields. Name replaces the default name, which
 // is the layer's type and its number among layers of that type: conv1, conv2,
@@ -44,7 +44,7 @@ var layerTypes = []Layer{
 	Dense{}, Conv{}, MaxPool{}, AvgPool{}, GlobalAvgPool{},
 	Flatten{}, Reshape{}, Activate{}, Softmax{}, Normalize{},
 	BatchNorm{}, LayerNorm{}, SympNet{}, Diagonal{}, Formula{}, Repeat{}, Residual{},
-	Embedding{}, RNN{}, GRU{}, LSTM{}, Attention{},
+	Embedding{}, RNN{}, GRU{}, LSTM{}, Attention{}, Memory{},
 }
 
 // A form gives code that handles all types of layer access to the fields of one.

@@ -35,7 +35,7 @@ func (m *Model) Labels() Shape {
 // lossGraph returns the model's graph with its loss.
 func (m *Model) lossGraph() (g graph.Graph, err error) {
 	out, l := graph.Of(m).Output, m.loss
-	g = graph.Graph{Params: m.length, Output: out, Scale: l.Scale, L1: l.L1, L2: l.L2}
+	g = graph.Graph{Params: m.length, Output: out, Memories: graph.Of(m).Memories, Scale: l.Scale, L1: l.L1, L2: l.L2}
 	b := graph.After(out)
 	y := b.Labels(m.Labels())
 	switch last := len(out.Shape) - 1; l.Kind {

@@ -22,7 +22,6 @@ type Model struct {
 	sample    *graph.Node // the input, for the loss to read
 	ownOfLoss Node        // holds the loss's tensors
 
-	memories   []memory
 	simulation *simulation // or nil
 	sources    map[string]string
 	logPrior   string
@@ -78,6 +77,15 @@ func (m *Model) Output() Shape {
 		return nil
 	}
 	return slices.Clone(m.nodes[len(m.nodes)-1].Out)
+}
+
+// StateSize returns the number of values that the layers hand from step to step: those
+// of each [Memory], and of each recurrent layer that takes one step at a time.
+func (m *Model) StateSize() int {
+	if m.Policy() == nil {
+		return 0
+	}
+	return graph.Of(m.Policy()).StateSize()
 }
 
 // Len returns the number of parameters, which may be zero.

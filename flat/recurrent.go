@@ -14,7 +14,7 @@ const maxWrittenSteps = 4
 // RNN is one layer of torch.nn.RNN, with tanh. Its tensors are weight_ih_l0 [Out, n], weight_hh_l0 [Out, Out], bias_ih_l0 and bias_hh_l0 [Out].
 //
 // An input [steps, n] gives [steps, Out], from a state of zeros. An input [n] is one step, and gives [Out].
-// In a [Simulator] its state then lasts for the episode, and elsewhere it is zeros.
+// In a [Simulator] its state then lasts for the episode, and in eval.Network.Step the caller holds it. Elsewhere it is zeros.
 type RNN struct {
 	Out  int
 	Act  Activation // after the layer, and no part of its state
@@ -98,9 +98,6 @@ func (s site) gates(scales ...float32) func(x, h *graph.Node) []*graph.Node {
 	}
 }
 
-// A memory is a state of a recurrent layer that takes one step. A simulator puts the last step's next in the place of first, which is zeros.
-type memory struct{ first, next *graph.Node }
-
 // A cell takes one step's input, and replaces the arrays of a state. The first of those is the output.
 type cell func(x *graph.Node, state []*graph.Node)
 
@@ -124,7 +121,7 @@ func (s site) recur(arrays int, step cell) *graph.Node {
 	return s.Concat(0, outputs...)
 }
 
-// remember takes one step, and notes the state for a simulator.
+// remember takes one step, and notes the state as a memory.
 func (s site) remember(state []*graph.Node, step cell) *graph.Node {
 	for i, zeros := range state {
 		state[i] = s.Own(zeros)
@@ -132,7 +129,7 @@ func (s site) remember(state []*graph.Node, step cell) *graph.Node {
 	first := slices.Clone(state)
 	step(s.x, state)
 	for i := range state {
-		s.chain.model.memories = append(s.chain.model.memories, memory{first[i], state[i]})
+		s.chain.memories = append(s.chain.memories, graph.Carry{Now: first[i], Next: state[i]})
 	}
 	return state[0]
 }

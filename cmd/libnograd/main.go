@@ -227,10 +227,18 @@ func nograd_metrics(problem C.nograd_handle, params *C.const_float, members, len
 func nograd_act(model C.nograd_handle, params *C.const_float, members, length C.int64_t,
 	inputs *C.const_float, rows, inputSize C.int64_t, outputs *C.float, outputSize C.int64_t,
 ) C.int {
+	return nograd_step(model, params, members, length, inputs, rows, inputSize, outputs, outputSize, nil, 0)
+}
+
+//export nograd_step
+func nograd_step(model C.nograd_handle, params *C.const_float, members, length C.int64_t,
+	inputs *C.const_float, rows, inputSize C.int64_t, outputs *C.float, outputSize C.int64_t, states *C.float, stateSize C.int64_t,
+) C.int {
 	return call(func() error {
 		return capi.Act(capi.Handle(model),
 			capi.Matrix{Rows: int(members), Width: int(length), Values: slice[float32]("params", params, members, length)},
 			capi.Matrix{Rows: int(rows), Width: int(inputSize), Values: slice[float32]("inputs", inputs, rows, inputSize)},
-			capi.Matrix{Rows: int(rows), Width: int(outputSize), Values: slice[float32]("outputs", outputs, rows, outputSize)})
+			capi.Matrix{Rows: int(rows), Width: int(outputSize), Values: slice[float32]("outputs", outputs, rows, outputSize)},
+			capi.Matrix{Rows: int(rows), Width: int(stateSize), Values: slice[float32]("states", states, rows, stateSize)})
 	})
 }

@@ -90,6 +90,11 @@ int nograd_metrics(nograd_handle problem, const float *params, int64_t members, 
 int nograd_act(nograd_handle model, const float *params, int64_t members, int64_t length,
 	const float *inputs, int64_t rows, int64_t input_size, float *outputs, int64_t output_size);
 
+/* nograd_act for a recurrent model. Each row has a state, of the size that the model's field "state" gives. That is zeros
+   at an episode's start, and the call replaces it with the next. */
+int nograd_step(nograd_handle model, const float *params, int64_t members, int64_t length,
+	const float *inputs, int64_t rows, int64_t input_size, float *outputs, int64_t output_size, float *states, int64_t state_size);
+
 #ifdef __cplusplus
 }
 #endif

@@ -22,9 +22,14 @@ type assembler struct {
 }
 
 // assemble writes branches as residual blocks if they all nest, and else as layers that read earlier ones by name.
-func assemble(output *value) (Imported, error) {
-	mergeFormulas(output)
-	values, reads := needed(output)
+// The output must be the latest value. It also returns the names of the tensors that have been copied.
+func assemble(input, output *value, memories []*value) (_ Imported, copied []string, _ error) {
+	roots := []*value{output}
+	for _, m := range memories {
+		roots = append(roots, m, m.next)
+	}
+	mergeFormulas(roots)
+	values, reads := needed(append(roots, input)...)
 	a := assembler{parent: map[*value]*value{}, depth: map[*value]int{}, emitted: map[*value]bool{}}
 	layers := a.nest(values)
 	if a.crossed {
@@ -33,7 +38,7 @@ func assemble(output *value) (Imported, error) {
 	}
 	model, err := flat.New(values[0].shape, orIdentity(layers)...)
 	if err != nil {
-		return Imported{}, err
+		return Imported{}, nil, err
 	}
 	result := Imported{Params: make([]float32, 0, model.Len())}
 	var unnamed []string
@@ -48,13 +53,13 @@ func assemble(output *value) (Imported, error) {
 	}
 	sources, copied := sourcesOf(tensors, a.weights)
 	if copied != nil {
-		result.Notes = append(result.Notes, "several layers use "+array.List(copied)+", and each gets a copy that is trained apart; if the exporter has unrolled a recurrent module, export with dynamo=False")
+		result.Notes = append(result.Notes, "several layers use "+array.List(copied)+", and each gets a copy that is trained apart; to keep one for all, import the file with the option tie")
 	}
 	if unnamed != nil {
 		result.Notes = append(result.Notes, "constants with no name have become the parameters "+array.List(unnamed)+"; freeze any that should not be trained")
 	}
 	result.Model, err = model.WithSources(sources)
-	return result, err
+	return result, copied, err
 }
 
 func orIdentity(layers []flat.Layer) []flat.Layer {
@@ -83,10 +88,10 @@ func (a *assembler) layerOf(v *value, names ...string) flat.Layer {
 
 func (a *assembler) nest(values []*value) []flat.Layer {
 	for _, v := range values[1:] {
-		fork, other := v.inputs[0], v.inputs[len(v.inputs)-1]
-		if a.crossed = len(v.inputs) > 1 && !isSum(v); a.crossed {
+		if a.crossed = len(v.inputs) != 1 && !isSum(v); a.crossed {
 			return nil
 		}
+		fork, other := v.inputs[0], v.inputs[len(v.inputs)-1]
 		for fork != other {
 			if a.depth[fork] >= a.depth[other] {
 				fork = a.parent[fork]
@@ -125,6 +130,7 @@ func (a *assembler) path(from, to *value) (layers []flat.Layer) {
 // list refers to layers by their default names.
 func (a *assembler) list(values []*value, reads map[*value]int) (layers []flat.Layer) {
 	names, counts := map[*value]string{values[0]: "input"}, map[string]int{}
+	memories := map[int]*value{} // by layer
 	for i, v := range values[1:] {
 		var inputs []string
 		for _, input := range v.inputs {
@@ -136,10 +142,12 @@ func (a *assembler) list(values []*value, reads map[*value]int) (layers []flat.L
 		switch {
 		case isSum(v):
 			layer = flat.Formula{Code: strings.Join(inputs, " + ")}
+		case v.next != nil:
+			memories[len(layers)] = v
 		case v.code == "" && inputs[0] != "x":
 			layer = changed(layer, func(l reflect.Value) { l.FieldByName("From").SetString(inputs[0]) })
 		}
-		if inputs[0] == "x" && reads[values[i]] == 1 {
+		if follows := len(inputs) > 0 && inputs[0] == "x"; follows && reads[values[i]] == 1 {
 			layers = appendLayer(layers, layer)
 		} else {
 			layers = append(layers, layer)
@@ -149,6 +157,9 @@ func (a *assembler) list(values []*value, reads map[*value]int) (layers []flat.L
 			counts[kind]++
 			names[v] = fmt.Sprint(kind, counts[kind])
 		}
+	}
+	for i, v := range memories {
+		layers[i] = changed(layers[i], func(l reflect.Value) { l.FieldByName("Next").SetString(names[v.next]) })
 	}
 	return layers
 }

@@ -14,7 +14,7 @@ func (c *converter) literal(n *node) *item {
 	case n.attribute("value_float") != nil:
 		return scalar(n.number("value_float", 0))
 	case n.attribute("value_int") != nil:
-		return &item{data: []float64{float64(n.attribute("value_int").GetI())}, integer: true}
+		return wholeNumber(float64(n.attribute("value_int").GetI()), int64Type)
 	case n.attribute("value_floats") != nil:
 		return vector(n.attribute("value_floats").Floats, false)
 	}
@@ -24,7 +24,7 @@ func (c *converter) literal(n *node) *item {
 func (c *converter) dimensions(n *node) *item {
 	dims := n.in[0].dims
 	if n.op == "Size" {
-		return &item{data: []float64{float64(sizeOf(dims))}, integer: true}
+		return wholeNumber(float64(sizeOf(dims)), int64Type)
 	}
 	bounds := []int{n.integer("start", 0), n.integer("end", len(dims))}
 	for i, at := range bounds {
@@ -41,16 +41,21 @@ func (c *converter) filled(n *node) *item {
 	if a := n.attribute("value"); a != nil {
 		fill = c.decode(a.GetT())
 	}
-	return c.tabulate(n.list("", 0), fill.integer, func([]int) float64 { return fill.data[0] })
+	if len(fill.data) != 1 {
+		fail("has %d values to fill with; expected one", len(fill.data))
+	}
+	x := c.tabulate(n.list("", 0), fill.integer, func([]int) float64 { return fill.data[0] })
+	x.kind = fill.kind
+	return x
 }
 
-func (c *converter) numbers(n *node) *item {
-	start, limit, step := n.constant(0).data[0], n.constant(1).data[0], n.constant(2).data[0]
+func (c *converter) series(n *node) *item {
+	start, limit, step := n.single(0), n.single(1), n.single(2)
 	return c.tabulate([]int{max(0, whole(math.Ceil((limit-start)/step)))}, n.in[0].integer, func(index []int) float64 { return start + float64(index[0])*step })
 }
 
 func (c *converter) triangle(n *node) *item {
-	x, offset, upper := n.in[0], append(n.list("", 1), 0)[0], n.integer("upper", 1) != 0
+	x, offset, upper := n.ranked(0, 2, maxAxes), append(n.list("", 1), 0)[0], n.integer("upper", 1) != 0
 	x.avoidBatch(len(x.dims)-2, len(x.dims)-1)
 	mask := c.tabulate(x.dims[len(x.dims)-2:], true, func(index []int) float64 {
 		if above := index[1] - index[0] - offset; above == 0 || (above > 0) == upper {
@@ -58,5 +63,5 @@ func (c *converter) triangle(n *node) *item {
 		}
 		return 0
 	})
-	return c.do("Where", mask, x, &item{data: []float64{0}, integer: true})
+	return c.do("Where", mask, x, wholeNumber(0, int64Type))
 }

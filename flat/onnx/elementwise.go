@@ -10,11 +10,16 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/graph"
 )
 
-// A function works on each element. Code is a formula in the arguments $0, $1 and $2. Fold, if not nil, computes it for constants.
+// A function works on each element. Code is a formula in the arguments $0, $1 and so on. Fold, if not nil, computes it for constants.
 type function struct {
 	code string
 	fold func(a, b, c float64) float64
 	test bool // its results are truths
+}
+
+func (f function) arity() (n int) {
+	expand(f.code, func(i int) string { n = max(n, i+1); return "" }, nil)
+	return n
 }
 
 func unary(code string, f func(float64) float64) function {
@@ -50,12 +55,12 @@ var functions = map[string]function{
 
 	"Neg": unary("-$0", func(a float64) float64 { return -a }), "Reciprocal": unary("1 / $0", func(a float64) float64 { return 1 / a }),
 	"Abs": unary("abs($0)", math.Abs), "Sqrt": unary("sqrt($0)", math.Sqrt), "Exp": unary("exp($0)", math.Exp), "Log": unary("log($0)", math.Log),
-	"Floor": unary("floor($0)", math.Floor), "Ceil": unary("-floor(-$0)", math.Ceil), "Round": unary("round($0)", math.RoundToEven),
-	"Sin": unary("sin($0)", math.Sin), "Cos": unary("cos($0)", math.Cos), "Tan": unary("sin($0) / cos($0)", math.Tan),
-	"Atan": unary("atan2($0, 1)", math.Atan), "Asin": unary("atan2($0, sqrt(1 - $0**2))", math.Asin), "Acos": unary("atan2(sqrt(1 - $0**2), $0)", math.Acos),
-	"Sinh": unary("(exp($0) - exp(-$0)) / 2", math.Sinh), "Cosh": unary("(exp($0) + exp(-$0)) / 2", math.Cosh), "Tanh": unary("tanh($0)", math.Tanh),
-	"Asinh": unary("sign($0) * log(abs($0) + sqrt($0**2 + 1))", math.Asinh), "Acosh": unary("log($0 + sqrt($0**2 - 1))", math.Acosh),
-	"Atanh": unary("log((1 + $0) / (1 - $0)) / 2", math.Atanh), "Erf": unary("erf($0)", math.Erf),
+	"Floor": unary("floor($0)", math.Floor), "Ceil": unary("ceil($0)", math.Ceil), "Round": unary("round($0)", math.RoundToEven),
+	"Sin": unary("sin($0)", math.Sin), "Cos": unary("cos($0)", math.Cos), "Tan": unary("tan($0)", math.Tan),
+	"Atan": unary("atan($0)", math.Atan), "Asin": unary("asin($0)", math.Asin), "Acos": unary("acos($0)", math.Acos),
+	"Sinh": unary("sinh($0)", math.Sinh), "Cosh": unary("cosh($0)", math.Cosh), "Tanh": unary("tanh($0)", math.Tanh),
+	"Asinh": unary("asinh($0)", math.Asinh), "Acosh": unary("acosh($0)", math.Acosh),
+	"Atanh": unary("atanh($0)", math.Atanh), "Erf": unary("erf($0)", math.Erf),
 
 	"Sign": unary("sign($0)", func(a float64) float64 { return float64(cmp.Compare(a, 0)) }), "Relu": unary("relu($0)", func(a float64) float64 { return max(a, 0) }),
 	"Sigmoid":  unary("sigmoid($0)", func(a float64) float64 { return 1 / (1 + math.Exp(-a)) }),
@@ -65,11 +70,6 @@ var functions = map[string]function{
 	"PRelu": {code: "where($0 < 0, $1 * $0, $0)"},
 }
 
-var (
-	truncation = unary("sign($0) * floor(abs($0))", math.Trunc)
-	truth      = test("$0 != 0", func(a, _ float64) bool { return a != 0 })
-)
-
 var activations = map[string]flat.Activation{"Relu": flat.ReLU, "Sigmoid": flat.Sigmoid, "Softplus": flat.Softplus, "Tanh": flat.Tanh, "Sin": flat.Sin}
 
 // do applies the operator of that name, as a formula.
@@ -77,27 +77,37 @@ func (c *converter) do(name string, args ...*item) *item { return c.each(functio
 
 // each applies a function to tensors that broadcast.
 func (c *converter) each(f function, args ...*item) *item {
+	args = c.meet(args...)
 	result := c.broadcast(args...)
 	result.integer = result.integer || f.test
-	if result.value == nil && f.fold != nil {
-		var values [3]float64
-		c.fix(args...)
-		folded := c.tabulate(result.dims, result.integer, func(index []int) float64 {
-			for i, x := range args {
-				values[i] = x.at(index)
-			}
-			return f.fold(values[0], values[1], values[2])
-		})
-		folded.stored = slices.ContainsFunc(args, func(x *item) bool { return x.stored })
-		return folded
+	if result.value == nil && (f.fold != nil || slices.Contains(result.dims, 0)) {
+		return c.fold(f, &result, args)
 	} else if result.value == nil {
-		lack("of constants")
+		return c.each(f, append([]*item{c.asValue(args[0])}, args[1:]...)...)
 	}
 	d, texts := c.draft(), []string(nil)
 	for _, x := range args {
 		texts = append(texts, d.aligned(x, &result, c.spare(&result), true))
 	}
 	return d.finish(result, "%s", expand(f.code, func(i int) string { return texts[i] }, nil))
+}
+
+// fold computes a function of constants. It rounds floats as the model would.
+func (c *converter) fold(f function, result *item, args []*item) *item {
+	var values [3]float64
+	c.fix(args...)
+	folded := c.tabulate(result.dims, result.integer, func(index []int) float64 {
+		for i, x := range args {
+			values[i] = x.at(index)
+		}
+		v := f.fold(values[0], values[1], values[2])
+		if result.integer {
+			return v
+		}
+		return float64(float32(v))
+	})
+	folded.stored = slices.ContainsFunc(args, func(x *item) bool { return x.stored })
+	return folded
 }
 
 // fix notes the tensors that may have been learnt, and will not be parameters.
@@ -111,9 +121,7 @@ func (c *converter) fix(constants ...*item) {
 
 // aligned returns the text of an argument with the axes of a result, less the spare one.
 func (d *draft) aligned(x, result *item, spare int, loose bool) string {
-	if x.value == nil {
-		x = d.oneSample(x, result.place, len(result.dims))
-	}
+	x = d.oneSample(x, result.place, len(result.dims))
 	return d.arg(x, without(slices.Concat(slices.Repeat([]int{1}, len(result.dims)-len(x.dims)), d.own(x)), spare), loose)
 }
 
@@ -130,22 +138,28 @@ func (c *converter) broadcast(args ...*item) (result item) {
 		}
 	}
 	for _, x := range args {
-		if x.value == nil {
-			continue
+		if x.value != nil && !result.exists() {
+			result.value, result.place = x.value, x.moved(len(result.dims)-len(x.dims))
 		}
-		at := x.moved(len(result.dims) - len(x.dims))
-		if result.value != nil && at.exists() && at != result.place {
+	}
+	for _, x := range args {
+		before := len(result.dims) - len(x.dims)
+		differs := x.exists() && x.moved(before) != result.place
+		spans := !x.exists() && result.exists() && result.axis >= before && x.dims[result.axis-before] > 1
+		if x.value != nil && (differs || spans) {
 			lack("that mixes the samples of a batch")
 		}
-		result.value, result.place = x.value, at
 	}
 	return result
 }
 
 func (c *converter) elementwise(n *node) *item {
 	args := slices.Clone(n.in)
-	if axis := n.attribute("axis"); axis != nil { // as before opset 7
-		spare := len(args[0].dims) - axisOf(int(axis.GetI()), len(args[0].dims)) - len(args[1].dims)
+	if axis := n.attribute("axis"); axis != nil && len(args) == 2 { // as before opset 7
+		spare := len(args[0].dims) - axisOf(whole(float64(axis.GetI())), len(args[0].dims)) - len(args[1].dims)
+		if spare < 0 {
+			fail("has the shapes %v and %v, which do not meet at that axis", args[0].dims, args[1].dims)
+		}
 		args[1] = c.reshaped(args[1], slices.Concat(args[1].dims, slices.Repeat([]int{1}, spare)))
 	}
 	if act, ok := activations[n.op]; ok && args[0].value != nil {
@@ -155,14 +169,14 @@ func (c *converter) elementwise(n *node) *item {
 		return layer
 	}
 	x := args[0]
+	if n.op == "Pow" && x.integer {
+		return c.wholePower(x, args[1])
+	}
 	if n.op != "Min" && n.op != "Max" {
 		x, args = c.do(n.op, args...), args[:1]
 	}
 	for _, next := range args[1:] {
 		x = c.do(n.op, x, next)
-	}
-	if n.op == "Div" && x.integer {
-		return c.each(truncation, x)
 	}
 	return x
 }
@@ -177,9 +191,9 @@ func (c *converter) asLayer(op string, args []*item) *item {
 		x, t = t, x
 	}
 	switch result := c.broadcast(x, t); {
-	case x.value == nil || result.integer || !slices.Equal(result.dims, x.dims):
+	case x.value == nil || x.value.shared || result.integer || !slices.Equal(result.dims, x.dims):
 		return nil
-	case t.value != nil && op == "Add" && slices.Equal(t.dims, x.dims):
+	case t.value != nil && op == "Add" && slices.Equal(t.dims, x.dims) && slices.Equal(t.value.shape, x.value.shape):
 		return c.holding(result, c.newValue(value{inputs: []*value{x.value, t.value}, shape: x.value.shape, layer: flat.Residual{}}))
 	case t.value != nil || x.exists() && x.axis >= len(x.dims)-len(t.dims) && t.dims[x.axis-len(x.dims)+len(t.dims)] > 1:
 		return nil
@@ -212,7 +226,11 @@ func (c *converter) normalize(op string, x, t *item) *item {
 	if op == "Add" || op == "Sub" {
 		return c.keeping(x, flat.Normalize{Mean: values})
 	}
-	return c.keeping(x, flat.Normalize{Std: values})
+	result := c.keeping(x, flat.Normalize{Std: values})
+	if op == "Div" {
+		result.value.divisors = values
+	}
+	return result
 }
 
 // activation converts those that have attributes.
@@ -230,11 +248,11 @@ func (c *converter) activation(n *node) *item {
 	case "LeakyRelu":
 		code = "where($0 < 0, " + a + " * $0, $0)"
 	case "Elu":
-		code = "where($0 < 0, " + a + " * (exp($0) - 1), $0)"
+		code = "where($0 < 0, " + a + " * expm1($0), $0)"
 	case "Celu":
-		code = fmt.Sprintf("where($0 < 0, %s * (exp($0 / %[1]s) - 1), $0)", a)
+		code = fmt.Sprintf("where($0 < 0, %s * expm1($0 / %[1]s), $0)", a)
 	case "Selu":
-		code = fmt.Sprintf("%s * where($0 < 0, %s * (exp($0) - 1), $0)", number(n.number("gamma", 1.05070102214813232421875)), a)
+		code = fmt.Sprintf("%s * where($0 < 0, %s * expm1($0), $0)", number(n.number("gamma", 1.05070102214813232421875)), a)
 	case "Swish":
 		code = "$0 * sigmoid(" + a + " * $0)"
 	case "HardSigmoid":
@@ -260,10 +278,14 @@ func (c *converter) clipped(n *node) *item {
 }
 
 func (c *converter) mod(n *node) *item {
-	if n.integer("fmod", 0) != 0 {
-		return c.each(infix("sign($0) * (abs($0) % abs($1))", math.Mod), n.in...)
+	x := n.in[0]
+	if x.integer {
+		x = c.each(exactOnly, x)
 	}
-	return c.each(infix("$0 % $1", func(a, b float64) float64 { return a - b*math.Floor(a/b) }), n.in...)
+	if n.integer("fmod", 0) != 0 {
+		return c.each(infix("sign($0) * (abs($0) % abs($1))", math.Mod), x, n.in[1])
+	}
+	return c.each(infix("$0 % $1", func(a, b float64) float64 { return a - b*math.Floor(a/b) }), x, n.in[1])
 }
 
 // sum converts Sum and Mean.
@@ -275,25 +297,5 @@ func (c *converter) sum(n *node) *item {
 	if n.op == "Mean" {
 		return c.do("Div", x, scalar(float64(len(n.in))))
 	}
-	return x
-}
-
-// cast converts Cast and CastLike. All numbers are float32 here, which only half precision would round otherwise.
-func (c *converter) cast(n *node) *item {
-	x, to := n.in[0], n.integer("to", 1)
-	if n.op == "CastLike" && n.in[1].integer {
-		to = 7
-	}
-	format, isFloat := floatTypes[to]
-	switch {
-	case isFloat && format.Size() < 4 && x.value != nil, !isFloat && integerSizes[to] == 0:
-		lack("to ONNX's data type %d", to)
-	case to == boolType:
-		x = c.each(truth, x)
-	case !isFloat && !x.integer:
-		x = c.each(truncation, x)
-	}
-	x = new(*x)
-	x.integer = !isFloat
 	return x
 }

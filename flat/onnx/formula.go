@@ -60,8 +60,11 @@ func stripped(dims []int) []int {
 
 // constant returns a parameter for what may have been learnt, and else numbers.
 func (d *draft) constant(x *item, shape []int) (text string, has []int) {
-	n, finite := len(x.data), !slices.ContainsFunc(x.data, func(v float64) bool { return v-v != 0 })
-	mask := x.integer || n > 0 && len(stripped(shape)) > 1 && isMask(x.data)
+	n, finite := len(x.data), isFinite(x.data)
+	if n == 0 {
+		lack("of an empty tensor")
+	}
+	mask := x.integer || len(stripped(shape)) > 1 && isMask(x.data)
 	learnt := !mask && (x.looksLearnt() || x.stored && len(stripped(shape)) > 1 && !twoValued(x.data))
 	if last := stripped(shape); len(last) == 2 && !learnt && twoValued(x.data) {
 		if below, above := x.data[0], x.data[n-1-(last[0]-1)*last[1]]; isTriangle(x.data, last[1], below, above) {
@@ -69,8 +72,6 @@ func (d *draft) constant(x *item, shape []int) (text string, has []int) {
 		}
 	}
 	switch {
-	case n == 0:
-		lack("of an empty tensor")
 	case finite && (learnt || n > maxWritten && !mask):
 		kept := *x
 		if kept.dims = stripped(shape); x.shape != nil && sizeOf(x.shape) == n && !x.turned && len(x.shape) <= graph.MaxRank {
@@ -81,11 +82,15 @@ func (d *draft) constant(x *item, shape []int) (text string, has []int) {
 	case n == 1:
 		return number(x.data[0]), nil
 	}
-	var numbers []string
-	for _, v := range x.data {
-		numbers = append(numbers, number(v))
+	return numbers(x.data), []int{n}
+}
+
+func numbers(values []float64) string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = number(v)
 	}
-	return "[" + strings.Join(numbers, ", ") + "]", []int{n}
+	return "[" + strings.Join(texts, ", ") + "]"
 }
 
 // looksLearnt leaves out the single numbers that TensorFlow stores under long names.
@@ -146,14 +151,20 @@ func expand(code string, input, weight func(i int) string) string {
 // finish returns the tensor like x that the code computes. It builds the formula once, to learn its shape.
 func (d *draft) finish(x item, format string, args ...any) *item {
 	var b graph.Builder
-	names := scope{}
+	names := operands{}
 	name := func(n *graph.Node) string {
 		key := fmt.Sprint("v", len(names))
 		names[key] = n
 		return key
 	}
+	input := func(i int) string {
+		if v := d.inputs[i]; v.shared {
+			return name(b.Parameter(v.shape, 0))
+		}
+		return name(b.Input(d.inputs[i].shape))
+	}
 	d.code = fmt.Sprintf(format, args...)
-	code := expand(d.code, func(i int) string { return name(b.Input(d.inputs[i].shape)) }, func(i int) string { return name(b.Parameter(d.weights[i].dims, 0)) })
+	code := expand(d.code, input, func(i int) string { return name(b.Parameter(d.weights[i].dims, 0)) })
 	result, err := formula.Build(&b, code, formula.Options{Scope: names})
 	if err != nil {
 		lack("that a formula cannot hold (%v)", err)
@@ -164,10 +175,10 @@ func (d *draft) finish(x item, format string, args ...any) *item {
 	return d.holding(x, d.newValue(d.value))
 }
 
-type scope map[string]*graph.Node
+type operands map[string]*graph.Node
 
-func (s scope) Value(name string) *graph.Node { return s[name] }
-func (s scope) Names() []string               { return nil }
+func (s operands) Value(name string) *graph.Node { return s[name] }
+func (s operands) Names() []string               { return nil }
 
 // along returns the text of a value for work along some axes, and what those are called in it.
 func (d *draft) along(x *item, axes ...int) (text string, renumbered []int) {

@@ -8,23 +8,29 @@ import (
 	"github.com/nograd-go/nograd/flat"
 )
 
-// An item is a tensor of the graph: a constant, or a value that depends on the input.
+// An item is a tensor of the graph: a constant, or a value that the model computes.
 //
-// All lengths are known, since a batch of unknown size is taken to have [someBatch] samples. A value is
+// All lengths are known, since a batch of unknown size is taken to have one of [someBatches]. A value is
 // one sample's part of the tensor, so an operator that would mix the samples of a batch is refused.
 type item struct {
 	dims    []int
 	integer bool
+	kind    kind // of what a node reads or gives; in between, only integer is kept up
 
 	data []float64 // of a constant, in row-major order
 	origin
 
 	value *value
 	place
+	initial *item // the constant that a value stands for, if it is a parameter
+
+	isSequence bool // and then it has only parts
+	parts      []*item
 }
 
 // A place is where the batch lies in a tensor: index i of an axis belongs to sample i/within modulo the
-// size of the batch. An exporter may move that axis, and merge it with others. A batch of one has no place.
+// size of the batch. An exporter may move that axis, and merge it with others. A batch of one has no place,
+// and neither has a value that is the same for all samples.
 type place struct{ axis, within int }
 
 func (p place) exists() bool { return p.within > 0 }
@@ -38,10 +44,14 @@ type value struct {
 	inputs   []*value
 	shape    flat.Shape
 	computed bool // by way of a formula
+	shared   bool // by all samples
 
 	layer   flat.Layer
 	code    string  // in which $i is an input, and #i one of the weights
 	weights []*item // a layer's tensors, or a formula's parameters
+
+	divisors []float64 // of a normalize layer that stands for a division
+	next     *value    // of a memory
 }
 
 // own returns the dims of one sample's part.
@@ -74,11 +84,15 @@ func without(dims []int, axis int) []int {
 
 // holding returns a tensor like x, whose sample is v. That gets the shape which layers expect.
 func (c *converter) holding(x item, v *value) *item {
-	shape := flat.Shape(without(c.own(&x), c.spare(&x)))
+	return &item{dims: x.dims, integer: x.integer, place: x.place, value: c.as(v, c.shapeOf(&x))}
+}
+
+func (c *converter) shapeOf(x *item) flat.Shape {
+	shape := flat.Shape(without(c.own(x), c.spare(x)))
 	if sizeOf(x.dims); len(shape) == 0 {
-		shape = flat.Shape{1}
+		return flat.Shape{1}
 	}
-	return &item{dims: x.dims, integer: x.integer, place: x.place, value: c.as(v, shape)}
+	return shape
 }
 
 // as returns a value in another shape.
@@ -103,6 +117,7 @@ func (c *converter) newValue(v value) *value {
 		v.weights[i].module = cmp.Or(w.module, strings.ToValidUTF8(c.module, "?"))
 	}
 	v.computed = v.code != "" || slices.ContainsFunc(v.inputs, func(input *value) bool { return input.computed })
+	v.shared = (v.code != "" || v.inputs != nil) && !slices.ContainsFunc(v.inputs, func(input *value) bool { return !input.shared })
 	return &v
 }
 
@@ -138,21 +153,29 @@ func (c *converter) leads(x *item) bool { return x.value != nil && len(x.dims) >
 // oneSample returns one sample's part of a constant that meets the batch at p, among so many axes.
 func (c *converter) oneSample(x *item, p place, axes int) *item {
 	axis := p.axis - axes + len(x.dims)
-	if !p.exists() || axis < 0 || x.dims[axis] == 1 {
+	if x.value != nil || !p.exists() || axis < 0 || x.dims[axis] == 1 {
 		return x
 	}
-	var first *item
+	first := c.sampleOf(x, axis, p.within)
+	if first == nil {
+		lack("with a constant that differs between the samples of a batch")
+	}
+	return first
+}
+
+// sampleOf returns the first sample's part of a constant, or nil if another's differs.
+func (c *converter) sampleOf(x *item, axis, within int) (first *item) {
 	for sample := range c.batch {
 		var indices []int
 		for i := range x.dims[axis] {
-			if i/p.within%c.batch == sample {
+			if i/within%c.batch == sample {
 				indices = append(indices, i)
 			}
 		}
 		if part := c.take(x, axis, indices); first == nil {
 			first = part
 		} else if !slices.Equal(first.data, part.data) {
-			lack("with a constant that differs between the samples of a batch")
+			return nil
 		}
 	}
 	first.origin = x.origin

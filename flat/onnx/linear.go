@@ -2,12 +2,13 @@ package onnx
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/nograd-go/nograd/flat"
 )
 
 func (c *converter) gemm(n *node) *item {
-	sides, bias := []*item{n.in[0], n.in[1]}, n.input(2)
+	sides, bias := []*item{n.ranked(0, 2, 2), n.ranked(1, 2, 2)}, n.input(2)
 	turned := n.integer("transB", 0) != 0
 	if n.integer("transA", 0) != 0 {
 		sides[0] = c.transposed(sides[0], 1, 0)
@@ -36,13 +37,15 @@ func (c *converter) gemm(n *node) *item {
 }
 
 func (c *converter) matMul(n *node) *item {
-	if x, w := n.in[0], n.in[1]; isDense(x, w) {
+	if x, w := n.ranked(0, 1, maxAxes), n.ranked(1, 1, maxAxes); isDense(x, w) {
 		return c.dense(n, x, c.transposed(w, 1, 0), nil)
 	}
 	return c.product(n.in[0], n.in[1])
 }
 
-func isDense(x, w *item) bool { return x.value != nil && w.value == nil && len(w.dims) == 2 }
+func isDense(x, w *item) bool {
+	return x.value != nil && !x.value.shared && w.value == nil && len(w.dims) == 2
+}
 
 // dense takes weights [outputs, inputs], and a bias that may be nil.
 func (c *converter) dense(n *node, x, weight, bias *item) *item {
@@ -68,8 +71,10 @@ func (c *converter) product(a, b *item) *item {
 	case a.dims[len(a.dims)-1] != b.dims[len(b.dims)-2]:
 		fail("multiplies the shapes %v and %v", a.dims, b.dims)
 	}
+	met := c.meet(a, b)
+	a, b = met[0], met[1]
 	var likes []*item // without the axis that is summed over
-	for i, x := range []*item{a, b} {
+	for i, x := range met {
 		like, summed := *x, len(x.dims)-1-i
 		x.avoidBatch(summed)
 		like.dims = slices.Concat(x.dims[:summed], []int{1}, x.dims[summed+1:])
@@ -104,8 +109,16 @@ func (c *converter) foldProduct(a, b *item, dims []int) *item {
 	})
 }
 
-func (c *converter) embedding(n *node) *item {
-	table, tokens := n.in[0], n.in[1]
-	layer := flat.Embedding{Count: table.dims[0], Out: sizeOf(table.dims[1:])}
-	return c.holding(item{dims: slices.Concat(tokens.dims, table.dims[1:]), place: tokens.place}, c.apply(tokens.value, layer, table))
+// lookUp takes entries of an axis at indices that the model computes.
+func (c *converter) lookUp(table, indices *item, axis int) *item {
+	if table.value == nil && !table.integer && axis == 0 {
+		layer := flat.Embedding{Count: table.dims[0], Out: sizeOf(table.dims[1:])}
+		return c.holding(item{dims: slices.Concat(indices.dims, table.dims[1:]), place: indices.place}, c.apply(indices.value, layer, table))
+	} else if table.value != nil && !table.value.shared {
+		lack("at computed indices from a tensor that depends on the input")
+	}
+	d := c.draft()
+	result := item{dims: slices.Concat(table.dims[:axis], indices.dims, table.dims[axis+1:]), place: indices.moved(axis)}
+	entries, at := d.arg(table, table.dims, false), d.arg(indices, indices.value.shape, false)
+	return d.finish(result, "%s[%swhere(%s < 0, %[3]s + %d, %[3]s)]", entries, strings.Repeat(":, ", axis), at, table.dims[axis])
 }

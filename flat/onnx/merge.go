@@ -8,24 +8,27 @@ import (
 	"strings"
 )
 
-// needed returns the values that lead to the output, each after its inputs, and how often each is read.
-func needed(output *value) (values []*value, reads map[*value]int) {
-	reads = map[*value]int{output: 1}
-	for waiting := []*value{output}; len(waiting) > 0; waiting = waiting[1:] {
-		for _, v := range waiting[0].inputs {
-			if reads[v]++; reads[v] == 1 {
-				waiting = append(waiting, v)
-			}
+// needed returns the roots and the values that lead to them, each after its inputs, and how often each is read.
+func needed(roots ...*value) (values []*value, reads map[*value]int) {
+	reads = map[*value]int{}
+	for waiting := slices.Clone(roots); len(waiting) > 0; waiting = waiting[1:] {
+		v := waiting[0]
+		if reads[v]++; reads[v] == 1 {
+			waiting = append(waiting, v.inputs...)
 		}
 	}
 	return slices.SortedFunc(maps.Keys(reads), func(a, b *value) int { return cmp.Compare(a.id, b.id) }), reads
 }
 
 // mergeFormulas makes one formula, of several lines, from each set of them that only its last one is read from.
-func mergeFormulas(output *value) {
+func mergeFormulas(roots []*value) {
 	const mostBytes = 32 << 10 // which leaves room within the limit of a formula
-	values, _ := needed(output)
+	values, _ := needed(roots...)
+	divideExactly(values)
 	last, members, size := map[*value]*value{}, map[*value][]*value{}, map[*value]int{}
+	for _, root := range roots {
+		last[root] = nil
+	}
 	for _, v := range slices.Backward(values) {
 		if isReshape(v) && (v.inputs[0].code != "" || last[v] != nil && last[v].code != "") {
 			v.layer, v.code = nil, "reshape($0, "+listOf(v.shape)+")"

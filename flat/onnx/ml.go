@@ -21,7 +21,7 @@ func (c *converter) scaler(n *node) *item {
 }
 
 func (c *converter) normalizer(n *node) *item {
-	x, op := n.in[0], map[string]string{"L1": "ReduceL1", "L2": "ReduceL2"}[n.text("norm", "MAX")]
+	x, op := n.ranked(0, 1, 2), map[string]string{"L1": "ReduceL1", "L2": "ReduceL2"}[n.text("norm", "MAX")]
 	if op == "ReduceL1" && x.value != nil && len(x.dims) == 2 {
 		if _, ok := c.logits[x.value]; ok { // Its sum is 1 already.
 			return x
@@ -41,7 +41,7 @@ func (c *converter) zipMap(n *node) *item {
 
 // linearModel converts LinearRegressor and LinearClassifier, whose first output is the labels.
 func (c *converter) linearModel(n *node) []*item {
-	x, weight, bias := n.in[0], n.floats("coefficients"), n.floats("intercepts")
+	x, weight, bias := c.asValue(n.ranked(0, 1, 2)), n.floats("coefficients"), n.floats("intercepts")
 	for _, name := range []string{"targets", "multi_class", "classlabels_ints", "classlabels_strings"} {
 		n.attribute(name)
 	}

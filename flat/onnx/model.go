@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -15,114 +16,111 @@ import (
 	"github.com/nograd-go/nograd/internal/memory"
 )
 
+// someBatches stand for a batch of any size. The later ones serve if a length has been mistaken for the batch's; see spread.
+var someBatches = []int{3, 7, 11}
+
+// A source is a file's graph, with what is known of it before it is converted.
+type source struct {
+	Options
+	ports
+	graph *pb.GraphProto
+	opset int
+	read  external
+}
+
 func convert(file []byte, read external, o Options) (result Imported, err error) {
 	var m pb.ModelProto
 	if (proto.UnmarshalOptions{DiscardUnknown: true}).Unmarshal(file, &m) != nil || len(m.GetGraph().GetOutput()) == 0 {
 		return result, errors.New("is not an ONNX file, or is cut short")
 	}
-	g, opset := m.GetGraph(), 0
+	s := source{Options: o, graph: m.GetGraph(), read: read}
 	for _, set := range m.OpsetImport {
 		if standard(set.GetDomain()) {
-			opset = whole(float64(set.GetVersion()))
+			s.opset = whole(float64(set.GetVersion()))
 		}
 	}
-	inputs, outputs := portsOf(g)
-	switch {
-	case opset < oldestOpset && slices.ContainsFunc(g.Node, func(n *pb.NodeProto) bool { return standard(n.GetDomain()) }):
-		return result, fmt.Errorf("has opset %d; expected %d or later", opset, oldestOpset)
-	case len(g.Node) > maxNodes:
-		return result, fmt.Errorf("has %d nodes; the limit is %d", len(g.Node), maxNodes)
-	case len(inputs) != 1 || len(outputs) != 1:
-		return result, fmt.Errorf("has the inputs %s and the outputs %s; expected one of each, beside a classifier's labels", namesOf(inputs), namesOf(outputs))
+	switch nodes := s.graph.Node; {
+	case s.opset < oldestOpset && slices.ContainsFunc(nodes, func(n *pb.NodeProto) bool { return standard(n.GetDomain()) }):
+		return result, fmt.Errorf("has opset %d; expected %d or later", s.opset, oldestOpset)
+	case len(nodes) > maxNodes:
+		return result, fmt.Errorf("has %d nodes; the limit is %d", len(nodes), maxNodes)
 	}
-	batches, shape, err := shapeOf(inputs[0])
-	if err != nil {
+	if s.ports, err = portsOf(s.graph, o.NoStates); err != nil {
 		return result, err
 	}
-	again := func(batch int) (Imported, error) {
-		c := newConverter(opset, batch, read, o.AllNamed)
-		output, err := c.run(g, inputs[0], shape, outputs[0].GetName())
-		if err != nil {
-			return Imported{}, err
-		}
-		return c.finish(output, o.Loss)
+	result, copied, err := s.convert()
+	if err != nil || !o.Tie || copied == nil {
+		return result, err
 	}
-	for _, batch := range batches {
-		c := newConverter(opset, batch, read, o.AllNamed)
-		output, cause := c.run(g, inputs[0], shape, outputs[0].GetName())
-		if cause == nil {
-			result, err = c.finish(output, o.Loss)
-			if err == nil && !c.ignoresBatchSize(g, result, again) {
-				err = errors.New("computes with the size of its batch; expected each sample's output to depend on that sample alone")
-			}
-			return result, err
-		}
-		if err == nil {
-			err = cause
-		}
-		if len(c.lacks) > 0 {
-			break
-		}
+	for _, name := range copied {
+		s.Whole = append(slices.Clip(s.Whole), name, strings.TrimSuffix(name, ".T"))
 	}
+	result, _, err = s.convert()
 	return result, err
 }
 
-func namesOf(ports []*pb.ValueInfoProto) string {
-	var names []string
-	for _, port := range ports {
-		names = append(names, port.GetName())
+// convert also returns the names of the tensors that it has copied. A graph that leaves its batch open may still hold shapes that fit only one sample.
+func (s *source) convert() (result Imported, copied []string, err error) {
+	if s.batch > 0 {
+		return s.convertWith(s.newConverter(s.batch))
 	}
-	return "[" + array.List(names) + "]"
+	var c *converter
+	for _, batch := range someBatches {
+		c = s.newConverter(batch)
+		if result, copied, err = s.convertWith(c); err == nil {
+			err = s.checkIgnoresSize(batch, result)
+		}
+		if err == nil || !c.guessed {
+			break
+		}
+	}
+	if c.failure != nil && c.lacks == nil {
+		if result, copied, cause := s.convertWith(s.newConverter(1)); cause == nil {
+			return result, copied, nil
+		}
+	}
+	return result, copied, err
 }
 
-// portsOf leaves out inputs that have a default, and outputs that are labels, unless all are.
-func portsOf(g *pb.GraphProto) (inputs, outputs []*pb.ValueInfoProto) {
-	stored := map[string]bool{}
-	for _, t := range g.Initializer {
-		stored[t.GetName()] = true
-	}
-	inputs = slices.DeleteFunc(slices.Clone(g.Input), func(p *pb.ValueInfoProto) bool { return stored[p.GetName()] })
-	outputs = slices.DeleteFunc(slices.Clone(g.Output), func(p *pb.ValueInfoProto) bool {
-		kind := p.GetType().GetTensorType().GetElemType()
-		return integerSizes[int(kind)] != 0 || kind == int32(pb.TensorProto_STRING)
-	})
-	if len(outputs) == 0 {
-		outputs = g.Output
-	}
-	return inputs, outputs
-}
-
-// shapeOf also returns the sizes of batch to try. A graph that leaves that open may still hold shapes that fit only one sample.
-func shapeOf(input *pb.ValueInfoProto) (batches []int, shape flat.Shape, err error) {
-	for _, dim := range input.GetType().GetTensorType().GetShape().GetDim() {
-		shape = append(shape, whole(float64(dim.GetDimValue())))
-	}
-	const mostBatch = 1 << 16
-	if len(shape) < 2 || slices.Min(shape[1:]) < 1 || shape[0] > mostBatch {
-		return nil, nil, fmt.Errorf("its input has the shape %.80s; expected a batch axis, and then fixed lengths (0 stands for a name)", shape)
-	}
-	if batches = []int{shape[0]}; shape[0] < 1 {
-		batches = []int{someBatch, 1}
-	}
-	_, err = flat.New(shape[1:], flat.Flatten{})
-	return batches, shape[1:], err
-}
-
-// ignoresBatchSize converts the graph again for another size of batch, if it could tell them apart.
-func (c *converter) ignoresBatchSize(g *pb.GraphProto, first Imported, again func(batch int) (Imported, error)) bool {
-	if c.batch != someBatch || !slices.ContainsFunc(g.Node, func(n *pb.NodeProto) bool { return n.GetOpType() == "Shape" || n.GetOpType() == "Size" }) {
-		return true
-	}
-	second, err := again(someBatch + 2)
+func (s *source) convertWith(c *converter) (Imported, []string, error) {
+	input, output, err := c.run(s.graph, s.ports)
 	if err != nil {
-		return true
+		return Imported{}, nil, err
 	}
+	result, copied, err := c.finish(input, output, s.Loss)
+	result.Notes = append(s.notes(), result.Notes...)
+	return result, copied, err
+}
+
+// checkIgnoresSize converts the graph again for another size of batch, if it could tell them apart.
+func (s *source) checkIgnoresSize(batch int, first Imported) error {
+	if !readsShapes(s.graph) {
+		return nil
+	}
+	second, _, err := s.convertWith(s.newConverter(batch + 2))
+	if err != nil {
+		return nil //nolint:nilerr // It holds shapes that fit only some sizes.
+	}
+	if !sameModel(first, second) {
+		return errors.New("computes with the size of its batch; expected each sample's output to depend on that sample alone")
+	}
+	return nil
+}
+
+func readsShapes(g *pb.GraphProto) bool {
+	return slices.ContainsFunc(g.GetNode(), func(n *pb.NodeProto) bool {
+		inner := slices.ContainsFunc(n.Attribute, func(a *pb.AttributeProto) bool { return readsShapes(a.GetG()) })
+		return inner || n.GetOpType() == "Shape" || n.GetOpType() == "Size"
+	})
+}
+
+func sameModel(first, second Imported) bool {
 	a, _ := first.Model.MarshalText() // Two failures would also be equal.
 	b, _ := second.Model.MarshalText()
 	return bytes.Equal(a, b) && bytes.Equal(memory.Bytes(first.Params), memory.Bytes(second.Params))
 }
 
-func (c *converter) finish(output *value, loss flat.Loss) (Imported, error) {
+func (c *converter) finish(input, output *value, loss flat.Loss) (Imported, []string, error) {
 	last, dropped := output, ""
 	for isReshape(last) {
 		last = last.inputs[0]
@@ -132,7 +130,10 @@ func (c *converter) finish(output *value, loss flat.Loss) (Imported, error) {
 	} else if l, ok := last.layer.(flat.Activate); ok && l.Act == flat.Sigmoid && loss.Kind == flat.BinaryCrossEntropy {
 		output, dropped = c.as(last.inputs[0], output.shape), "Sigmoid"
 	}
-	result, err := assemble(output)
+	if c.memories != nil { // Their next values may be later.
+		output = c.newValue(value{inputs: []*value{output}, shape: output.shape, layer: flat.Activate{}})
+	}
+	result, copied, err := assemble(input, output, c.memories)
 	if err == nil && !reflect.ValueOf(loss).IsZero() {
 		result.Model, err = result.Model.WithLoss(loss)
 	}
@@ -145,5 +146,5 @@ func (c *converter) finish(output *value, loss flat.Loss) (Imported, error) {
 	if c.fixed != nil {
 		result.Notes = append(result.Notes, "the numbers of "+array.List(c.fixed)+" have become constants or part of other tensors, so they are no parameters of their own")
 	}
-	return result, err
+	return result, copied, err
 }

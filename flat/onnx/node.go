@@ -3,6 +3,7 @@ package onnx
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,6 +17,9 @@ type node struct {
 	attributes map[string]*pb.AttributeProto
 	unread     map[string]bool
 	in         []*item // nil for an input that is absent
+
+	open, done bool    // it is being converted; it is or has been
+	results    []*item // nil if it has failed
 }
 
 // harmless are the attributes that change nothing in inference.
@@ -103,12 +107,44 @@ func (n *node) input(i int) *item {
 	return nil
 }
 
-// constant returns an input that must be one, or nil if it is absent.
+// constant returns an input that must be one, or nil if it is absent. Of a parameter it takes the stored values.
 func (n *node) constant(i int) *item {
-	if x := n.input(i); x != nil && x.value != nil {
+	x := n.input(i)
+	switch {
+	case x == nil || x.value == nil:
+		return x
+	case x.initial == nil:
 		lack("whose input %d depends on the model's input", i)
 	}
-	return n.input(i)
+	return x.initial
+}
+
+// single returns an input that must be one constant number.
+func (n *node) single(i int) float64 {
+	x := n.constant(i)
+	if len(x.data) != 1 {
+		fail("has the shape %v as its input %d; expected one number", x.dims, i)
+	}
+	return x.data[0]
+}
+
+// ranked returns an input that is present, after checking its number of axes.
+func (n *node) ranked(i, least, most int) *item {
+	x := n.in[i]
+	if len(x.dims) < least {
+		fail("has the shape %v as its input %d; expected at least %d axes", x.dims, i, least)
+	} else if len(x.dims) > most {
+		fail("has the shape %v as its input %d; expected at most %d axes", x.dims, i, most)
+	}
+	return x
+}
+
+// entry returns one of a list that may be too short.
+func entry(list []int, i, otherwise int) int {
+	if i < len(list) {
+		return list[i]
+	}
+	return otherwise
 }
 
 func (n *node) inputName(i int) string {
@@ -132,7 +168,12 @@ func fail(format string, args ...any) { panic(malformed{fmt.Errorf(format, args.
 func clip(text string) string { return strings.Trim(fmt.Sprintf("%.60q", text), `"`) }
 
 // whole turns the huge numbers that stand for the end of an axis into ones that any int holds.
-func whole(x float64) int { return int(min(maxValues+1, max(-maxValues-1, x))) }
+func whole(x float64) int {
+	if math.IsNaN(x) {
+		return 0
+	}
+	return int(min(maxValues+1, max(-maxValues-1, x)))
+}
 
 // axisOf resolves an index that may count from the end.
 func axisOf(i, n int) int {

@@ -17,7 +17,7 @@ func epsilonOf(eps float64) float64 {
 
 // byChannel returns a vector in the shape that meets the second axis of x.
 func (c *converter) byChannel(vector, x *item) *item {
-	return c.reshaped(vector, append([]int{len(vector.data)}, slices.Repeat([]int{1}, len(x.dims)-2)...))
+	return c.reshaped(vector, append([]int{sizeOf(vector.dims)}, slices.Repeat([]int{1}, len(x.dims)-2)...))
 }
 
 func (c *converter) batchNorm(n *node) *item {
@@ -31,7 +31,7 @@ func (c *converter) batchNorm(n *node) *item {
 	if len(x.dims) < 2 || len(mean.data) != x.dims[1] {
 		fail("has %d channels, but its input has the shape %v, whose second axis they must be", len(mean.data), x.dims)
 	}
-	if c.leads(x) {
+	if c.leads(x) && weight.value == nil && bias.value == nil {
 		return c.keeping(x, flat.BatchNorm{Mean: mean.decimals(), Var: variance.decimals(), Eps: epsilonOf(eps)}, weight, bias)
 	}
 	fixed := func(t *item) *item { return c.byChannel(&item{dims: t.dims, data: t.data}, x) }
@@ -87,14 +87,20 @@ func (c *converter) layerNormed(x *item, axis int, eps float64, weight, bias *it
 
 // groupNorm also converts InstanceNormalization, which has a group for each channel.
 func (c *converter) groupNorm(n *node) *item {
-	x := n.in[0]
+	x, weight, bias := n.ranked(0, 2, maxAxes), n.in[1], n.in[2]
 	groups := n.integer("num_groups", x.dims[1])
-	grouped := c.reshaped(x, []int{x.dims[0], groups, sizeOf(x.dims[1:]) / groups})
-	x = c.reshaped(c.standardized(grouped, []int{2}, n.number("epsilon", 1e-5)), x.dims)
-	if weight, bias := n.constant(1), n.constant(2); weight.named() || !weight.all(1) || !bias.all(0) {
-		return c.affine(x, c.byChannel(weight, x), c.byChannel(bias, x))
+	if groups < 1 || x.dims[1]%groups != 0 {
+		fail("has %d groups of %d channels", groups, x.dims[1])
 	}
-	return x
+	y := c.standardized(c.reshaped(x, []int{x.dims[0], groups, sizeOf(x.dims[1:]) / groups}), []int{2}, n.number("epsilon", 1e-5))
+	perGroup := sizeOf(weight.dims) != x.dims[1] // as before opset 21
+	if !perGroup {
+		y = c.reshaped(y, x.dims)
+	}
+	if weight.named() || !weight.all(1) || !bias.all(0) {
+		y = c.affine(y, c.byChannel(weight, y), c.byChannel(bias, y))
+	}
+	return c.reshaped(y, x.dims)
 }
 
 func (c *converter) lpNorm(n *node) *item {

@@ -1,6 +1,6 @@
-// Package onnx imports a model and its parameters from an ONNX file.
+// Package onnx imports a model and its parameters from an ONNX file, and exports them as one.
 //
-// It takes the graphs that exporters write for small nets, from opset 6 on. What is no layer
+// The importer takes the graphs that exporters write for small nets, from opset 6 on. What is no layer
 // of package flat becomes a formula. It never ignores an operator or an attribute that
 // changes the result: it refuses the file, and lists them all. See docs/import.md.
 package onnx
@@ -41,6 +41,14 @@ type Options struct {
 
 	// AllNamed makes parameters of the named gains and shifts that would otherwise be fixed in a [flat.Normalize].
 	AllNamed bool
+
+	// Whole names stored tensors that are to be one parameter each, however many layers use them and whatever
+	// the graph computes from them. Those layers become formulas. Tie adds all that would otherwise be copied.
+	Whole []string
+	Tie   bool
+
+	// NoStates takes every input and output for data. Otherwise some may be a recurrent state, or a classifier's labels.
+	NoStates bool
 }
 
 // Import is the function [Import] with the options.

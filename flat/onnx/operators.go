@@ -1,6 +1,10 @@
 package onnx
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/nograd-go/nograd/internal/files/array"
+)
 
 // An operator returns the outputs of a node, whose inputs are known. It may leave out those that nograd cannot give.
 type operator func(c *converter, n *node) []*item
@@ -16,6 +20,10 @@ func operatorOf(op string) operator {
 		return (*converter).linearModel
 	case "If":
 		return (*converter).branch
+	case "Loop":
+		return (*converter).loop
+	case "Scan":
+		return (*converter).scan
 	}
 	single := singleOf(op)
 	if single == nil {
@@ -35,7 +43,7 @@ func singleOf(op string) func(*converter, *node) *item {
 	case "Shape", "Size":
 		return (*converter).dimensions
 	case "Range":
-		return (*converter).numbers
+		return (*converter).series
 	case "Trilu":
 		return (*converter).triangle
 	case "Cast", "CastLike":
@@ -66,9 +74,15 @@ func singleOf(op string) func(*converter, *node) *item {
 		return (*converter).repeat
 	case "Concat":
 		return (*converter).concat
+	case "SequenceEmpty", "SequenceConstruct", "SequenceLength", "SequenceAt", "SequenceInsert":
+		return (*converter).sequence
+	case "SplitToSequence":
+		return (*converter).splitToSequence
+	case "ConcatFromSequence":
+		return (*converter).concatFromSequence
 	case "Pad":
 		return (*converter).pad
-	case "Resize":
+	case "Resize", "Upsample":
 		return (*converter).resize
 	case "GlobalAveragePool", "GlobalMaxPool":
 		return (*converter).globalPool
@@ -98,7 +112,7 @@ func singleOf(op string) func(*converter, *node) *item {
 	if functions[op].code != "" {
 		return (*converter).elementwise
 	}
-	if reductions[op]+folds[op] != "" {
+	if reductions[op] != "" {
 		return (*converter).reduce
 	}
 	return nil
@@ -116,18 +130,43 @@ func (c *converter) identity(n *node) *item {
 	return x
 }
 
-// branch converts an If whose condition follows from shapes.
-func (c *converter) branch(n *node) (results []*item) {
-	taken, other := n.attribute("then_branch").GetG(), n.attribute("else_branch").GetG()
-	if n.constant(0).all(0) {
-		taken = other
+// requiredInputs are those of the operators that need another number than one, beside the [functions].
+var requiredInputs = map[string]int{
+	"Constant": 0, "Loop": 0, "SequenceEmpty": 0, "SequenceAt": 2, "SequenceInsert": 2, "CastLike": 2, "Mod": 2, "Gather": 2, "GatherND": 2, "ArrayFeatureExtractor": 2, "Expand": 2, "Tile": 2,
+	"Gemm": 2, "MatMul": 2, "Conv": 2, "LayerNormalization": 2, "RMSNormalization": 2,
+	"Range": 3, "RNN": 3, "GRU": 3, "LSTM": 3, "InstanceNormalization": 3, "GroupNormalization": 3, "BatchNormalization": 5,
+}
+
+var (
+	variadic = []string{"Concat", "Max", "Mean", "Min", "Scan", "SequenceConstruct", "Sum"}
+
+	// These occur in the arithmetic of shapes, where a list may be empty.
+	takeEmpty = []string{"Cast", "CastLike", "Concat", "ConstantOfShape", "Expand", "Gather", "Identity", "Reshape", "Shape", "Size", "Slice", "Squeeze", "Unsqueeze"}
+)
+
+// checkInputs makes sure of those that the operator needs. It reads any others by [node.input].
+func (n *node) checkInputs() {
+	required, listed := requiredInputs[n.op]
+	f, isFunction := functions[n.op]
+	switch {
+	case slices.Contains(variadic, n.op):
+		required = max(1, len(n.in))
+	case isFunction:
+		required = f.arity()
+	case !listed:
+		required = 1
 	}
-	c.include(taken)
-	for _, output := range taken.GetOutput() {
-		results = append(results, c.item(output.GetName()))
+	if len(n.in) < required || slices.Contains(n.in[:required], nil) || len(n.in) > required && (isFunction || n.op == "Mod") {
+		fail("has the inputs %.80s; expected %d", array.List(n.Input), required)
 	}
-	if slices.Contains(results, nil) {
-		return nil
+	for i, x := range n.in {
+		if may, must := n.takesSequence(i); x != nil && !may {
+			checkTensors(x)
+		} else if must && !x.isSequence {
+			fail("has a tensor where a sequence is expected")
+		}
+		if i < required && slices.Contains(x.dims, 0) && !isFunction && !slices.Contains(takeEmpty, n.op) {
+			lack("whose input %d is empty", i)
+		}
 	}
-	return results
 }

@@ -111,15 +111,16 @@ func layerNormPattern() pattern {
 // recognize converts the pattern that ends in n, or returns nil.
 func (c *converter) recognize(n *node) *item {
 	m, name := matcher{converter: c}, n.Output[0]
+	if slices.Contains(n.in, nil) {
+		return nil
+	}
 	for _, p := range activationPatterns() {
 		if p.pattern(&m, name) && slices.Equal(m.items[m.bound[input]].dims, c.broadcast(n.in...).dims) {
-			result := c.keeping(m.items[m.bound[input]], flat.Activate{Act: p.act})
-			result.integer = p.act == flat.Step && integerSizes[n.integer("to", 1)] != 0
-			return result
+			return c.keeping(m.items[m.bound[input]], flat.Activate{Act: p.act})
 		}
 		m.bound = [4]string{}
 	}
-	if layerNormPattern()(&m, name) && len(m.items[m.bound[epsilon]].data) == 1 {
+	if layerNormPattern()(&m, name) && len(m.items[m.bound[epsilon]].data) == 1 && !m.items[m.bound[input]].integer {
 		x := m.items[m.bound[input]]
 		return c.layerNormed(x, len(x.dims)-1, m.items[m.bound[epsilon]].data[0], m.items[m.bound[weight]], m.items[m.bound[bias]])
 	}

@@ -12,7 +12,7 @@ import (
 var reductions = map[string]string{
 	"ReduceSum": "sum(%s, %s)", "ReduceMean": "mean(%s, %s)", "ReduceMax": "max(%s, %s)", "ReduceMin": "min(%s, %s)",
 	"ReduceL1": "sum(abs(%s), %s)", "ReduceL2": "sqrt(sum(%s**2, %s))", "ReduceSumSquare": "sum(%s**2, %s)",
-	"ReduceLogSum": "log(sum(%s, %s))", "ReduceLogSumExp": "logsumexp(%s, %s)", "ArgMax": "argmax(%s, %s)", "ArgMin": "argmax(-%s, %s)",
+	"ReduceProd": "prod(%s, %s)", "ReduceLogSum": "log(sum(%s, %s))", "ReduceLogSumExp": "logsumexp(%s, %s)", "ArgMax": "argmax(%s, %s)", "ArgMin": "argmax(-%s, %s)",
 }
 
 // folds serve the arithmetic of shapes.
@@ -29,13 +29,11 @@ func (c *converter) reduce(n *node) *item {
 	case list == nil:
 		list = count(0, len(x.dims), 1)
 	}
-	result := new(*c.reduced(n.op, x, axesOf(list, len(x.dims)), keep))
-	result.integer = x.integer || strings.HasPrefix(n.op, "Arg")
-	return result
+	return c.reduced(n.op, x, axesOf(list, len(x.dims)), keep)
 }
 
 func (c *converter) globalPool(n *node) *item {
-	return c.reduced(map[string]string{"GlobalAveragePool": "ReduceMean", "GlobalMaxPool": "ReduceMax"}[n.op], n.in[0], count(2, len(n.in[0].dims)-2, 1), true)
+	return c.reduced(map[string]string{"GlobalAveragePool": "ReduceMean", "GlobalMaxPool": "ReduceMax"}[n.op], n.ranked(0, 2, maxAxes), count(2, len(n.in[0].dims)-2, 1), true)
 }
 
 func (c *converter) reduced(op string, x *item, axes []int, keep bool) *item {
@@ -50,15 +48,15 @@ func (c *converter) reduced(op string, x *item, axes []int, keep bool) *item {
 	switch {
 	case len(axes) == 0:
 		return x
-	case x.value == nil && folds[op] != "" || op == "ReduceProd":
+	case x.value == nil && folds[op] != "":
 		return c.reshaped(c.foldEach(folds[op], x, axes), result.dims)
 	case x.value == nil && op == "ReduceMean":
 		return c.do("Div", c.reduced("ReduceSum", x, axes, keep), scalar(float64(sizeOf(x.dims)/sizeOf(result.dims))))
 	case x.value == nil && op == "ReduceL2":
 		return c.do("Sqrt", c.reduced("ReduceSum", c.do("Mul", x, x), axes, keep))
 	case x.value == nil:
-		lack("of constants")
-	case op == "ReduceMean" && c.leads(x) && slices.Equal(axes, count(2, len(x.dims)-2, 1)) && x.value.code == "":
+		x = c.asValue(x)
+	case op == "ReduceMean" && c.leads(x) && !x.integer && slices.Equal(axes, count(2, len(x.dims)-2, 1)) && x.value.code == "":
 		return c.holding(result, c.apply(x.value, flat.GlobalAvgPool{}))
 	}
 	d := c.draft()
@@ -80,7 +78,7 @@ func (c *converter) foldEach(op string, x *item, axes []int) *item {
 		if x.dims[axis] > most {
 			lack("over more than %d entries", most)
 		}
-		total := c.take(x, axis, count(0, min(1, x.dims[axis]), 1))
+		total := c.take(x, axis, []int{0})
 		for i := 1; i < x.dims[axis]; i++ {
 			total = c.do(op, total, c.take(x, axis, []int{i}))
 		}

@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,9 +37,11 @@ func (o origin) source() string {
 	return strings.ToValidUTF8(o.name, "?")
 }
 
-var signature = regexp.MustCompile(`(PARAMETER|BUFFER) target='([^']*)'`)
+// signature matches "PARAMETER target='a'", and what older versions wrote: "InputKind.PARAMETER: 2>, arg=TensorArgument(name='p_a'), target='a'".
+var signature = regexp.MustCompile(`(PARAMETER|BUFFER)(?:: \d+>, arg=\w+\([^)]*\),)? target='([^']*)'`)
 
-// rolesOf reads what PyTorch's default exporter says of its module's tensors, or returns nil.
+// rolesOf reads what PyTorch's default exporter says of its module's tensors, or returns nil. If that names
+// no parameter it may be in a form that is unknown here, and then it proves nothing.
 func rolesOf(g *pb.GraphProto) (roles map[string]string) {
 	for _, entry := range g.MetadataProps {
 		if entry.GetKey() == "pkg.torch.export.ExportedProgram.graph_signature" {
@@ -47,6 +50,9 @@ func rolesOf(g *pb.GraphProto) (roles map[string]string) {
 				roles[match[2]] = match[1]
 			}
 		}
+	}
+	if !slices.Contains(slices.Collect(maps.Values(roles)), "PARAMETER") {
+		return nil
 	}
 	return roles
 }
@@ -104,7 +110,7 @@ func (n *node) module() string {
 
 // calling returns a constant under another name, unless it has one of its own or the prefix is empty.
 func calling(x *item, prefix, leaf string) *item {
-	if x == nil || x.named() || prefix == "" {
+	if x == nil || x.value != nil || x.named() || prefix == "" {
 		return x
 	}
 	renamed := *x
@@ -133,7 +139,7 @@ func (x *item) unguessed(bias *item) *item {
 // owned returns a norm's tensor under the name of the norm's own module. An exporter stores
 // tensors with equal values once, as those of untrained norms are, and under the first one's name.
 func (n *node) owned(i int, leaf string) *item {
-	x := n.constant(i)
+	x := n.input(i)
 	if x == nil || !x.named() || !strings.HasSuffix(x.name, leaf) || len(n.MetadataProps) == 0 || n.module() == "" {
 		return x
 	}

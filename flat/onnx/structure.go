@@ -35,7 +35,7 @@ func (c *converter) reshape(n *node) *item {
 	allowZero, free := n.integer("allowzero", 0) != 0, slices.Index(dims, -1)
 	for i := range dims {
 		if dims[i] == 0 && !allowZero {
-			dims[i] = x.dims[i]
+			dims[i] = x.dims[axisOf(i, len(x.dims))]
 		}
 	}
 	if free >= 0 {
@@ -177,9 +177,12 @@ func (c *converter) slice(n *node) *item {
 	if axes == nil {
 		axes = count(0, len(starts), 1)
 	}
+	if len(starts) != len(axes) || len(ends) != len(axes) || slices.Contains(steps, 0) {
+		fail("has %d starts and %d ends for %d axes, or a step of zero", len(starts), len(ends), len(axes))
+	}
 	for i, axis := range axes {
 		axis = axisOf(axis, len(x.dims))
-		length, step, bounds := x.dims[axis], append(steps[min(i, len(steps)):], 1)[0], []int{starts[i], ends[i]}
+		length, step, bounds := x.dims[axis], entry(steps, i, 1), []int{starts[i], ends[i]}
 		least := 0
 		if step < 0 {
 			least = -1
@@ -202,7 +205,7 @@ func (c *converter) split(n *node) (parts []*item) {
 	for i := range n.Output {
 		size := min(x.dims[axis]-first, (x.dims[axis]+len(n.Output)-1)/len(n.Output))
 		if sizes != nil {
-			size = sizes[i]
+			size = entry(sizes, i, -1)
 		}
 		if size < 0 || size > x.dims[axis]-first {
 			fail("has the sizes %.20v for an axis of length %d", sizes, x.dims[axis])
@@ -215,15 +218,15 @@ func (c *converter) split(n *node) (parts []*item) {
 // gather also converts ArrayFeatureExtractor, which takes entries of the last axis, and a GatherND that takes those of the first.
 func (c *converter) gather(n *node) *item {
 	x, axis := n.in[0], axisOf(n.integer("axis", 0), len(n.in[0].dims))
-	if x.value == nil && n.in[1].value != nil && axis == 0 && n.op == "Gather" {
-		return c.embedding(n)
+	if n.in[1].value != nil && n.op == "Gather" && sizeOf(x.dims) > 0 {
+		return c.lookUp(x, n.in[1], axis)
 	}
 	indices, dims := n.list("", 1), n.in[1].dims
 	switch n.require("batch_dims", 0); n.op {
 	case "ArrayFeatureExtractor":
 		axis, dims = len(x.dims)-1, []int{len(indices)}
 	case "GatherND":
-		if dims = dims[:len(dims)-1]; sizeOf(dims) != len(indices) {
+		if dims = dims[:max(0, len(dims)-1)]; sizeOf(dims) != len(indices) {
 			lack("over several axes")
 		}
 	}
@@ -237,15 +240,27 @@ func (c *converter) gather(n *node) *item {
 func (c *converter) repeat(n *node) *item {
 	x, list := n.in[0], n.list("", 1)
 	if n.op == "Expand" {
-		list = c.broadcast(x, &item{dims: list}).dims
-		x = c.reshaped(x, slices.Concat(slices.Repeat([]int{1}, len(list)-len(x.dims)), x.dims))
+		if sizeOf(list) == 0 {
+			lack("to an empty tensor")
+		}
+		list = c.broadcast(&item{dims: x.dims}, &item{dims: list}).dims
+		x = c.reshaped(x, slices.Concat(slices.Repeat([]int{1}, max(0, len(list)-len(x.dims))), x.dims))
+	}
+	if len(list) != len(x.dims) {
+		fail("has %d counts for the shape %v", len(list), x.dims)
+	} else if slices.Contains(x.dims, 0) {
+		lack("of an empty tensor")
 	}
 	source := x.origin
 	for axis, times := range list {
 		if n.op == "Expand" {
 			times /= x.dims[axis]
 		}
-		if times != 1 {
+		switch {
+		case times == 1:
+		case times == c.batch && x.value != nil && !x.exists() && x.dims[axis] == 1:
+			x = c.spread(x, axis)
+		default:
 			c.spend(sizeOf([]int{times, x.dims[axis]}))
 			x = c.take(x, axis, slices.Repeat(count(0, x.dims[axis], 1), times))
 			x.origin = source // for a token that is repeated for each sample
@@ -265,13 +280,15 @@ func (c *converter) joined(axis int, all ...*item) *item {
 	}
 	var likes []*item
 	var ends []int
-	for i, x := range parts {
-		if x.avoidBatch(axis); !slices.Equal(without(x.dims, axis), without(parts[0].dims, axis)) {
+	parts, end := c.meet(parts...), 0
+	for _, x := range parts {
+		if x.avoidBatch(axis); len(x.dims) != len(parts[0].dims) || axis >= len(x.dims) || !slices.Equal(without(x.dims, axis), without(parts[0].dims, axis)) {
 			fail("joins the shapes %v and %v", parts[0].dims, x.dims)
 		}
 		like := *x
 		like.dims = slices.Concat(x.dims[:axis], []int{1}, x.dims[axis+1:])
-		likes, ends = append(likes, &like), append(ends, append([]int{0}, ends...)[i]+x.dims[axis])
+		end += x.dims[axis]
+		likes, ends = append(likes, &like), append(ends, end)
 	}
 	result := c.broadcast(likes...)
 	if result.dims[axis] = ends[len(ends)-1]; result.value == nil {
@@ -299,6 +316,9 @@ func (c *converter) pad(n *node) *item {
 	}
 	if given := n.constant(2); given != nil && len(given.data) > 0 {
 		fill = given.data[0]
+	}
+	if len(pads) != 2*len(axes) {
+		fail("has %d widths for %d axes", len(pads), len(axes))
 	}
 	widths := make([][2]int, len(x.dims))
 	for i, axis := range axes {
@@ -338,42 +358,12 @@ func (c *converter) padded(x *item, widths [][2]int, fill float64) *item {
 	}
 	if axes == nil {
 		return x
-	} else if x.value == nil {
-		lack("of constants")
 	}
+	x = c.asValue(x)
 	d := c.draft()
 	text, _ := d.along(x, axes...)
 	if spare := c.spare(x); spare >= 0 && !slices.Contains(axes, spare) {
 		pairs = slices.Delete(pairs, spare, spare+1)
 	}
 	return d.finish(result, "pad(%s, [%s], %s)", text, strings.Join(pairs, ", "), number(fill))
-}
-
-// resize takes the nearest neighbour, where each axis grows a whole number of times.
-func (c *converter) resize(n *node) *item {
-	x, mode := n.in[0], n.text("coordinate_transformation_mode", "half_pixel")+" "+n.text("nearest_mode", "round_prefer_floor")
-	for _, name := range []string{"cubic_coeff_a", "exclude_outside", "extrapolation_value"} {
-		n.attribute(name)
-	}
-	n.require("antialias", 0)
-	switch {
-	case n.text("mode", "nearest") != "nearest":
-		lack("but by the nearest neighbour")
-	case mode != "asymmetric floor" && !strings.HasPrefix(mode, "half_pixel round"):
-		lack("with the modes %s", clip(mode))
-	case n.text("keep_aspect_ratio_policy", "stretch") != "stretch":
-		lack("that keeps the aspect ratio")
-	}
-	last := n.constant(len(n.in) - 1)
-	for axis, times := range last.data {
-		if last.integer {
-			times /= float64(x.dims[axis])
-		}
-		if times < 1 || times != math.Trunc(times) {
-			lack("but by a whole factor")
-		}
-		c.spend(sizeOf([]int{whole(times), x.dims[axis]}))
-		x = c.take(x, axis, slices.Sorted(slices.Values(slices.Repeat(count(0, x.dims[axis], 1), int(times)))))
-	}
-	return x
 }

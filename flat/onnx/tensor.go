@@ -12,14 +12,6 @@ import (
 // maxValues is the most parameters that a model may have, and maxAxes the most axes of a tensor.
 const maxValues, maxAxes = 1 << 30, 16
 
-// By ONNX's number for the type. The size of a signed integer is negative.
-var (
-	floatTypes   = map[int]floats.Type{1: floats.F32, 10: floats.F16, 11: floats.F64, 16: floats.BF16}
-	integerSizes = map[int]int{2: 1, 3: -1, 4: 2, 5: -2, 6: -4, 7: -8, boolType: 1, 12: 4}
-)
-
-const boolType = 9
-
 // sizeOf refuses dims that are past the limits.
 func sizeOf(dims []int) int {
 	size := int64(1)
@@ -32,12 +24,12 @@ func sizeOf(dims []int) int {
 }
 
 func (c *converter) decode(t *pb.TensorProto) *item {
-	x := new(item)
+	x := &item{kind: kind(t.GetDataType())}
 	for _, n := range t.Dims {
 		x.dims = append(x.dims, whole(float64(n)))
 	}
-	format, isFloat := floatTypes[int(t.GetDataType())]
-	width, count := integerSizes[int(t.GetDataType())], sizeOf(x.dims)
+	format, isFloat := floatTypes[x.kind]
+	width, count := integerSizes[x.kind], sizeOf(x.dims)
 	if x.integer = !isFloat; isFloat {
 		width = format.Size()
 	}
@@ -91,6 +83,9 @@ func (c *converter) bytesOf(t *pb.TensorProto, size, count int) []byte {
 	for _, typed := range []any{t.FloatData, t.DoubleData, t.Int64Data} {
 		raw, _ = binary.Append(raw, binary.LittleEndian, typed) // It takes each of those types.
 	}
+	for _, v := range t.Uint64Data { // which also holds uint32
+		raw = append(raw, binary.LittleEndian.AppendUint64(nil, v)[:size]...)
+	}
 	for _, v := range t.Int32Data { // which also holds smaller integers, and the bits of 16-bit floats
 		raw = append(raw, binary.LittleEndian.AppendUint64(nil, uint64(v))[:size]...)
 	}
@@ -124,8 +119,17 @@ func (x *item) at(index []int) float64 {
 
 func scalar(v float64) *item { return &item{data: []float64{v}} }
 
+func wholeNumber(v float64, k kind) *item { return &item{data: []float64{v}, integer: true, kind: k} }
+
+func isFinite(data []float64) bool {
+	return !slices.ContainsFunc(data, func(v float64) bool { return v-v != 0 })
+}
+
 func vector[T int | int64 | float32](values []T, integer bool) *item {
 	x := &item{dims: []int{len(values)}, integer: integer}
+	if integer {
+		x.kind = int64Type
+	}
 	for _, v := range values {
 		x.data = append(x.data, float64(v))
 	}

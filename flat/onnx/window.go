@@ -42,29 +42,50 @@ func (c *converter) windowed(n *node) *item {
 	case "AveragePool":
 		return c.recount(n, c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.AvgPool{Axes: axes})), slidings)
 	}
-	weight, bias := n.constant(1), n.constant(2)
+	weight, bias := n.in[1], n.input(2)
+	result.dims[1] = weight.dims[0]
+	if weight.value != nil || bias != nil && bias.value != nil {
+		return c.convolved(result, c.padded(x, widths, 0), weight, bias, axes, n.integer("group", 1))
+	}
 	c.checkFoldedBias(n)
 	if bias != nil && (strings.HasPrefix(bias.name, "onnx::Conv") || bias.name == n.inputName(0)+"_bias" && !bias.all(0)) {
 		c.foldedNorms, bias = true, new(*bias)
 		bias.name = ""
 	}
 	weight, bias = nameAffine(n.module(), weight, bias)
-	result.dims[1] = weight.dims[0]
 	return c.holding(result, c.apply(c.padded(x, widths, 0).value, flat.Conv{Out: weight.dims[0], Groups: n.integer("group", 1), Axes: axes, NoBias: bias == nil}, weight, bias))
+}
+
+// convolved returns a formula, for tensors that are shared or computed. The bias may be nil.
+func (c *converter) convolved(result item, x, weight, bias *item, axes []flat.Window, groups int) *item {
+	var strides, pads, dilations []int
+	for _, w := range axes {
+		strides, pads, dilations = append(strides, w.Stride), append(pads, w.Pad), append(dilations, w.Dilation)
+	}
+	if weight.value != nil && !weight.value.shared {
+		lack("with weights that depend on the model's input")
+	}
+	d := c.draft()
+	image, kernels := d.arg(x, x.value.shape, false), d.arg(c.parameter(weight), weight.dims, false)
+	y := d.finish(result, "conv(%s, %s, stride=%s, pad=%s, dilation=%s, groups=%d)", image, kernels, listOf(strides), listOf(pads), listOf(dilations), groups)
+	if bias == nil {
+		return y
+	}
+	return c.do("Add", y, c.byChannel(c.parameter(bias), y))
 }
 
 func (c *converter) slidings(n *node, x *item, border []int) (all []sliding) {
 	kernel, strides, dilations, pads := n.integers("kernel_shape"), n.integers("strides"), n.integers("dilations"), n.integers("pads")
 	if n.op == "Conv" {
-		kernel = n.constant(1).dims[2:]
+		kernel = n.ranked(1, 2, maxAxes).dims[2:]
+	}
+	if len(kernel) != len(x.dims)-2 {
+		fail("has the kernel %.16v for the shape %v", kernel, x.dims)
 	}
 	mode, ceil := n.text("auto_pad", "NOTSET"), n.integer("ceil_mode", 0) != 0
 	for i, length := range x.dims[2:] {
-		get := func(list []int, at, otherwise int) int {
-			return append(list[min(at, len(list)):len(list):len(list)], otherwise)[0]
-		}
-		s := sliding{Window: flat.Window{Kernel: kernel[i], Stride: get(strides, i, 1), Dilation: get(dilations, i, 1)}, border: get(border, i, 0)}
-		s.length, s.pads = length+2*s.border, [2]int{get(pads, i, 0), get(pads, len(kernel)+i, 0)}
+		s := sliding{Window: flat.Window{Kernel: kernel[i], Stride: entry(strides, i, 1), Dilation: entry(dilations, i, 1)}, border: entry(border, i, 0)}
+		s.length, s.pads = length+2*s.border, [2]int{entry(pads, i, 0), entry(pads, len(kernel)+i, 0)}
 		if min(s.Kernel, s.Stride, s.Dilation) < 1 || min(s.pads[0], s.pads[1]) < 0 || s.Dilation > 1 && n.op != "Conv" {
 			lack("with that kernel, stride, dilation or padding")
 		}
@@ -119,7 +140,7 @@ func (c *converter) unpadded(n *node) (x *item, border []int) {
 	}
 	pads := pad.list("pads", 1)
 	half, zeros := len(pads)/2, pad.number("value", 0) == 0 && (pad.input(2) == nil || pad.in[2].all(0))
-	if !zeros || half < 3 || !slices.Equal(pads[:half], pads[half:]) || pads[0] != 0 || pads[1] != 0 || slices.Min(pads) < 0 {
+	if !zeros || half < 3 || half != len(pad.in[0].dims) || !slices.Equal(pads[:half], pads[half:]) || pads[0] != 0 || pads[1] != 0 || slices.Min(pads) < 0 {
 		return n.in[0], nil
 	}
 	return pad.in[0], pads[2:half]

@@ -9,10 +9,11 @@ struct Model
     length::Int
     input::Vector{Int}
     output::Vector{Int}
+    state_size::Int
 end
 
 shape(h, name) = (dims = field(h, name); dims isa String ? Int[] : reverse(Int.(dims)))
-Model(h::Handle) = Model(h, Int(field(h, "length")), shape(h, "input"), shape(h, "output"))
+Model(h::Handle) = Model(h, Int(field(h, "length")), shape(h, "input"), shape(h, "output"), Int(field(h, "state")))
 
 function Model(source; options...)
     h = make(:model, nothing, (; naming(source)..., options...))
@@ -140,16 +141,20 @@ function prediction(parent, x, params; options...)
 end
 
 """
-    act!(out, model, Θ, observations)
+    act!(out, model, Θ, observations, state=nothing)
 
 Stores the output of column i of `Θ` for observation i, on the calling thread and with no allocation. One vector serves all observations.
+A recurrent model needs a `state`, with `model.state_size` values for each observation. They start as zeros, and are replaced with the next ones.
 """
-function act!(out::Array{Float32}, m::Model, Θ::AbstractVecOrMat{<:Real}, observations::AbstractArray{<:Real})
+function act!(out::Array{Float32}, m::Model, Θ::AbstractVecOrMat{<:Real}, observations::AbstractArray{<:Real}, state::Union{Nothing,Array{Float32}}=nothing)
     rows = ndims(observations) > length(m.input) ? size(observations, ndims(observations)) : 1
     length(m.input) < 2 || ndims(observations) < length(m.input) || all(i -> size(observations, i) == m.input[i], eachindex(m.input)) ||
         throw(DimensionMismatch("the observations have the size $(size(observations)); expected $(Tuple(m.input)) for each"))
     length(out) == rows * prod(m.output) || throw(DimensionMismatch("out has $(length(out)) values; expected $(rows * prod(m.output))"))
-    check(@call library.nograd_act(m.handle::UInt64, dense(Float32, Θ)::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
-        dense(Float32, observations)::Ptr{Float32}, rows::Int64, (length(observations) ÷ max(1, rows))::Int64, out::Ptr{Float32}, prod(m.output)::Int64)::Cint)
+    states, width = isnothing(state) ? (out, 0) : (state, m.state_size)
+    isnothing(state) || length(state) == rows * width || throw(DimensionMismatch("the state has $(length(state)) values; expected $(rows * width)"))
+    check(@call library.nograd_step(m.handle::UInt64, dense(Float32, Θ)::Ptr{Float32}, size(Θ, 2)::Int64, size(Θ, 1)::Int64,
+        dense(Float32, observations)::Ptr{Float32}, rows::Int64, (length(observations) ÷ max(1, rows))::Int64, out::Ptr{Float32}, prod(m.output)::Int64,
+        states::Ptr{Float32}, width::Int64)::Cint)
     out
 end

@@ -92,3 +92,10 @@ line(; options...) = NoGrad.Problem(LINE, Float32[0 1], [1 3]; options...)
 
     Sys.islinux() && include("signals.jl")
 end
+
+@testset "a recurrent policy's state" begin
+    model = NoGrad.Model((input=[1], layers=[(type="memory", shape=[1], next="mean"), (type="formula", name="mean", code="(x + input) / 2")]))
+    out, state = zeros(Float32, 1, 2), Float32[4 2]
+    @test NoGrad.act!(out, model, Float32[], [0 6], state) == [2 4] == state
+    @test_throws Exception NoGrad.act!(out, model, Float32[], [0 6])
+end

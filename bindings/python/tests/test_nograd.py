@@ -207,7 +207,7 @@ def test_ctrl_c_ends_a_long_call(kind, line, tmp_path):
     wide = nograd.Problem({**LINE, "layers": [{"type": "dense", "out": 2000, "act": "sin"}, *LINE["layers"]]}, *np.ones((2, 10**6), "f4"))
     calls = {
         "search": lambda: nograd.search(line, time=1000, algo="ga", batch=1, out=tmp_path),
-        "function": lambda: nograd.sample(sum, [0], steps=10**8, thin=10**7),
+        "function": lambda: nograd.sample(lambda x: x @ x, [0], steps=10**8, thin=10**7),
         "losses": lambda: wide.losses(np.ones((1000, wide.model.size))),
     }
     threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
@@ -240,3 +240,14 @@ def test_a_fork_raises_and_does_not_hang(line):
         for function, argument in ((line, [0, 0]), (line.loss, [0, 0]), (nograd.Model, LINE)):
             with pytest.raises(RuntimeError, match="spawn"):
                 pool.apply_async(function, [argument]).get(10)
+
+
+def test_act_hands_on_a_state():
+    mean = {"type": "formula", "name": "mean", "code": "(x + input) / 2"}
+    model = nograd.Model({"input": [1], "layers": [{"type": "memory", "shape": [1], "next": "mean"}, mean]})
+    first, state = model.act([], [[8], [4]], state=None)
+    second, after = model.act([], [[0], [6]], state=state)
+    assert [a.tolist() for a in (first, state, second, after)] == [[[4], [2]], [[4], [2]], [[2], [4]], [[2], [4]]]
+    assert model.act([], [2], [4])[0] == 3
+    with pytest.raises(ValueError, match="`state`"):
+        model.act([], [[8]])

@@ -44,6 +44,8 @@ type Matrix struct {
 
 func (m Matrix) row(i int) []float32 { return m.Values[i*m.Width:][:m.Width] }
 
+func (m Matrix) rows(first, n int) []float32 { return m.Values[first*m.Width:][:n*m.Width] }
+
 func floatArray(values []float32, shape ...int) Array {
 	return Array{Type: float32s, Shape: shape, Bytes: memory.Bytes(values)}
 }

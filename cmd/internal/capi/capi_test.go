@@ -34,7 +34,7 @@ func TestCallsFromManyGoroutinesAllocateNothing(t *testing.T) {
 	params, batch, x := []float32{1, 4, 7, 7, 0, 0}, []int64{0, 0}, []float32{1, 0}
 	use := func(out []float32) {
 		loss, err := Loss(problem, params, batch, nil)
-		if acted := Act(model, Matrix{1, 6, params}, Matrix{1, 2, x}, Matrix{1, 2, out}); loss != 2 || err != nil || acted != nil || out[1] != 4 {
+		if acted := Act(model, Matrix{1, 6, params}, Matrix{1, 2, x}, Matrix{1, 2, out}, Matrix{}); loss != 2 || err != nil || acted != nil || out[1] != 4 {
 			t.Error(loss, err, out[1], acted)
 		}
 	}

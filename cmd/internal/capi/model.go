@@ -3,7 +3,6 @@ package capi
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,10 +23,13 @@ type modelOptions struct {
 }
 
 type importOptions struct {
-	ONNX     string `help:"An ONNX file."`
-	Loss     string `help:"Its loss: a name, or an object as in a model file."`
-	AllNamed bool   `help:"Keep its named gains and shifts as parameters."`
-	Weights  string `help:"A safetensors file."`
+	ONNX     string   `help:"An ONNX file."`
+	Loss     string   `help:"Its loss: a name, or an object as in a model file."`
+	AllNamed bool     `help:"Keep its named gains and shifts as parameters."`
+	Whole    []string `help:"Its tensors that are to be one parameter each, however they are used."`
+	Tie      bool     `help:"Add those that several layers use."`
+	NoStates bool     `help:"Take all its inputs and outputs for data."`
+	Weights  string   `help:"A safetensors file."`
 }
 
 type model struct {
@@ -36,10 +38,9 @@ type model struct {
 	params []float32 // that came with it, or nil
 	notes  []string
 
-	policy        *flat.Model // nil if there are no layers
-	input, output int
-	remembers     bool
-	actors        freeList[*actor]
+	policy               *flat.Model // nil if there are no layers
+	input, output, state int
+	actors               freeList[*actor]
 }
 
 type actor struct {
@@ -118,7 +119,7 @@ func (o modelOptions) load(s *run.Source) (m run.Model, err error) {
 
 // importONNX takes a loss as a model file spells it.
 func (m *model) importONNX(o importOptions) (err error) {
-	options, isObject := onnx.Options{AllNamed: o.AllNamed}, strings.HasPrefix(o.Loss, "{")
+	options, isObject := onnx.Options{AllNamed: o.AllNamed, Whole: o.Whole, Tie: o.Tie, NoStates: o.NoStates}, strings.HasPrefix(o.Loss, "{")
 	if o.Loss != "" && !isObject {
 		if options.Loss.Kind, err = flat.ParseLossKind(o.Loss); err != nil {
 			return err
@@ -138,15 +139,8 @@ func (m *model) importONNX(o importOptions) (err error) {
 
 func (m *model) settle(o modelOptions, r *Request) (err error) {
 	if m.policy = m.Policy(); m.policy != nil {
-		m.input, m.output = m.policy.Input().Size(), m.policy.Output().Size()
+		m.input, m.output, m.state = m.policy.Input().Size(), m.policy.Output().Size(), m.StateSize()
 	}
-	m.remembers = slices.ContainsFunc(m.AllNodes(), func(n flat.Node) bool {
-		switch n.Layer.(type) {
-		case flat.RNN, flat.GRU, flat.LSTM:
-			return len(n.In) == 1
-		}
-		return false
-	})
 	m.layout, err = newLayout(m.Model.Model, o, r)
 	return err
 }
@@ -165,7 +159,7 @@ func (m *model) describe() any {
 	}
 	return map[string]any{
 		"length": m.length, "input": append([]int{}, m.Input()...), "output": append([]int{}, m.Output()...),
-		"tensors": tensors, "notes": append([]string{}, m.notes...),
+		"state": m.state, "tensors": tensors, "notes": append([]string{}, m.notes...),
 	}
 }
 
@@ -186,16 +180,19 @@ func (m *model) array(name string) (Array, error) {
 	return Array{}, nil
 }
 
-// Act stores the outputs of one vector for all rows of inputs, or of each vector for its own.
-func Act(h Handle, vectors, inputs, outputs Matrix) error {
+// Act stores the outputs of one vector for all rows of inputs, or of each vector for its own. It
+// replaces each row's state with the next, which has no values unless the model is recurrent.
+func Act(h Handle, vectors, inputs, outputs, states Matrix) error {
 	m, err := find[*model](h, "a model")
 	switch {
 	case err != nil:
 		return err
 	case m.policy == nil:
 		return errors.New("the model has no layers")
-	case m.remembers:
-		return errors.New("the model's recurrent state would start from zeros at every call; give it the latest observations as an input of [steps, values]")
+	case states.Width == 0 && m.state > 0:
+		return errors.New("the model is recurrent, and would start from zeros at every call; hand its `state` from call to call")
+	case states.Width != m.state:
+		return fmt.Errorf("each state has %d values; expected %d", states.Width, m.state)
 	case vectors.Rows != 1 && vectors.Rows != inputs.Rows:
 		return fmt.Errorf("there are %d vectors and %d inputs; expected one vector, or one for each", vectors.Rows, inputs.Rows)
 	case inputs.Width != m.input:
@@ -215,7 +212,8 @@ func Act(h Handle, vectors, inputs, outputs Matrix) error {
 	}
 	each := inputs.Rows / vectors.Rows
 	for i := range vectors.Rows {
-		a.Forward(outputs.Values[i*each*m.output:][:each*m.output], m.in(a.buffer, vectors.row(i))[:m.policy.Len()], inputs.Values[i*each*m.input:][:each*m.input])
+		params := m.in(a.buffer, vectors.row(i))[:m.policy.Len()]
+		a.Step(outputs.rows(i*each, each), states.rows(i*each, each), params, inputs.rows(i*each, each))
 	}
 	m.actors.put(a)
 	return nil

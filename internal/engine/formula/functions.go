@@ -74,6 +74,7 @@ func writtenInGo() map[string]function {
 		"diag":     signature((*evaluator).diag, 1, "x"),
 		"cross":    signature((*evaluator).cross, 2, "a", "b"),
 		"interp":   signature((*evaluator).interp, 3, "x", "xp", "fp"),
+		"conv":     signature((*evaluator).convolve, 2, "x", "w", "stride", "pad", "dilation", "groups"),
 
 		"uniform":     signature((*evaluator).uniform, 2, "low", "high"),
 		"normal":      signature((*evaluator).normal, 2, "mean", "std"),
@@ -85,7 +86,7 @@ func writtenInGo() map[string]function {
 var synonyms = map[string]string{
 	"concatenate": "concat", "cat": "concat", "array": "[a, b]", "clamp": "clip", "ln": "log", "gammaln": "lgamma", "expit": "sigmoid",
 	"arcsin": "asin", "arccos": "acos", "arctan": "atan", "arctan2": "atan2", "arcsinh": "asinh", "arccosh": "acosh", "arctanh": "atanh",
-	"dot": "a @ b", "matmul": "a @ b", "pow": "a ** b", "power": "a ** b", "exp2": "2 ** x", "permute": "transpose(x, axes)",
+	"conv1d": "conv", "conv2d": "conv", "dot": "a @ b", "matmul": "a @ b", "pow": "a ** b", "power": "a ** b", "exp2": "2 ** x", "permute": "transpose(x, axes)",
 	"amax": "max", "amin": "min", "trace": "sum(diag(A))", "gamma": "exp(lgamma(x))", "full": "value * ones(shape)", "mod": "a % b",
 	"range": "arange(n), or else for i in range(n)", "bernoulli": "uniform(0, 1) < p", "bernoulli_lpmf": "binomial_lpmf(y, 1, p)",
 	"gelu": "act: gelu on the layer", "elu": "act: elu on the layer", "silu": "x * sigmoid(x)", "swish": "x * sigmoid(x)",

@@ -19,6 +19,10 @@ type Graph struct {
 	Loss, SoftLoss *Node
 	Scale, L1, L2  float64
 
+	// Memories are the states of layers that take one step. Now is zeros, and Next is no node of
+	// that kind, but the value itself. Only [Builder.Step] hands them on.
+	Memories []Carry
+
 	Episode *Episode // of a simulator, which has no Loss, and perhaps no Output
 
 	// Metrics are computed beside the loss. Only [WithMetrics] gives a model's, so that nothing else pays for them.

@@ -93,6 +93,8 @@ func layer(node flat.Node, params, x []float64, earlier names) func(i int) float
 		switch l := node.Layer.(type) {
 		case flat.Repeat, flat.Formula, flat.RNN, flat.GRU, flat.LSTM, flat.Attention:
 			return body[i]
+		case flat.Memory:
+			return 0
 		case flat.Embedding:
 			return tensor(0, int(x[i/l.Out])*l.Out+i%l.Out)
 		case flat.Residual:

@@ -46,7 +46,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "tell_metrics": [c_uint64, c_char_p, c_void_p, c_int64, c_int64],
     "metrics": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_uint64, c_void_p, c_int64, POINTER(c_uint64)],
     "losses": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_uint64, c_void_p, POINTER(c_uint64)],
-    "act": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_int64, c_void_p, c_int64],
+    "step": [c_uint64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_int64, c_void_p, c_int64, c_void_p, c_int64],
 }
 
 

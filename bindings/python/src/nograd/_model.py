@@ -3,7 +3,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ from ._library import Floats, Handle, address, c, check, numbers, plain, unpickl
 
 Path = str | os.PathLike[str]
 ModelSource = Path | Mapping[str, Any]
+
+_ABSENT = object()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,23 +49,29 @@ class Model:
     """Layers, a loss, and the layout of their parameters in one vector. It never changes, and threads may share it.
 
     The source is a model file or an ONNX file, or a model file's content as a dict or as lines of text. An ONNX
-    file may take a `loss`, and any other `weights`, which is a safetensors file. Either gives `params`.
+    file may take a `loss`, and `tie` to keep a tensor that layers share as one. Any other may take `weights`, which
+    is a safetensors file. Either gives `params`.
     """
 
     size: int
     """The number of parameters."""
     input: tuple[int, ...]
     output: tuple[int, ...]
+    state_size: int
+    """The number of values that a recurrent model hands from step to step."""
     tensors: dict[str, Tensor]
 
-    def __init__(self, source: ModelSource, *, loss: str | Mapping[str, Any] | None = None, weights: Path | None = None) -> None:
-        self._adopt(Handle.make("model", None, {**naming(source), "loss": loss, "weights": weights}, {}))
+    def __init__(
+        self, source: ModelSource, *, loss: str | Mapping[str, Any] | None = None, tie: bool = False, weights: Path | None = None
+    ) -> None:
+        self._adopt(Handle.make("model", None, {**naming(source), "loss": loss, "tie": tie or None, "weights": weights}, {}))
         self.params: Floats | None = self._handle.array("params") if weights or "onnx" in naming(source) else None
         say(self._handle.describe()["notes"])
 
     def _adopt(self, handle: Handle, layout: Mapping[str, Any] | None = None) -> None:
         fields, self._handle, self._layout, self.params = handle.describe(), handle, layout, None
         self.size, self.input, self.output = fields["length"], tuple(fields["input"]), tuple(fields["output"])
+        self.state_size = fields["state"]
         self.tensors = {
             t["name"]: Tensor(tuple(t["shape"]), slice(t["offset"], t["offset"] + math.prod(t["shape"]))) for t in fields["tensors"]
         }
@@ -101,8 +109,15 @@ class Model:
         """Returns one vector's outputs, samples first. Of several vectors it returns the mean prediction, `vote` or `quantiles`."""
         return predict(self._handle, x, options, params, False)
 
-    def act(self, params: ArrayLike, observations: ArrayLike) -> Floats:
-        """Returns the outputs of row i of `params` for row i of `observations`. One vector serves all rows, or a single observation."""
+    @overload
+    def act(self, params: ArrayLike, observations: ArrayLike) -> Floats: ...
+    @overload
+    def act(self, params: ArrayLike, observations: ArrayLike, state: ArrayLike | None) -> tuple[Floats, Floats]: ...
+    def act(self, params: ArrayLike, observations: ArrayLike, state: Any = _ABSENT) -> Floats | tuple[Floats, Floats]:
+        """Returns the outputs of row i of `params` for row i of `observations`. One vector serves all rows, or a single observation.
+
+        Given a `state`, which a recurrent model needs, it returns the outputs and the next state. None stands for zeros.
+        """
         vectors, seen = numbers(params, "f4"), numbers(observations, "f4")
         if vectors.ndim not in (1, 2):
             raise ValueError(f"params has the shape {vectors.shape}; expected ({self.size},) or (members, {self.size})")
@@ -112,8 +127,13 @@ class Model:
             raise ValueError(f"each observation has the shape {shape}; expected {self.input}")
         rows, members = 1 if single else len(seen), len(vectors) if vectors.ndim == 2 else 1
         out = np.empty(self.output if single else (rows, *self.output), "f4")
-        sizes = math.prod(shape), math.prod(self.output)
-        check(
-            c.act(self._handle.number, address(vectors), members, vectors.shape[-1], address(seen), rows, sizes[0], address(out), sizes[1])
-        )
-        return out
+        arrays = [address(vectors), members, vectors.shape[-1], address(seen), rows, math.prod(shape), address(out), math.prod(self.output)]
+        if state is _ABSENT:
+            check(c.step(self._handle.number, *arrays, None, 0))
+            return out
+        needed = (self.state_size,) if single else (rows, self.state_size)
+        after = np.zeros(needed, "f4") if state is None else numbers(state, "f4").copy()
+        if after.shape != needed:
+            raise ValueError(f"`state` has the shape {after.shape}; expected {needed}")
+        check(c.step(self._handle.number, *arrays, address(after), self.state_size))
+        return out, after

@@ -1,9 +1,13 @@
 """Models from PyTorch, by way of ONNX."""
 
+import contextlib
 import copy
+import io
+import logging
+import re
 import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,75 +19,226 @@ from ._model import Model, Tensor
 # The module is exported with parameter i set to the float32 whose bits are _FIRST_MARK + i. Wherever the exporter and the
 # importer then move or transpose a tensor, each value says where it came from. The marks are too small to be met by chance.
 _FIRST_MARK = 0x20000000
+_WRITTEN_MARK = re.compile(r"\.\d{4,}e-1[5-9]")
+
+# These operators move a tensor's values, and change none.
+_MOVING = {"Cast", "Concat", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"}
+
+Loss = str | Mapping[str, Any] | None
 
 
-def from_torch(module: Any, example: Any, loss: str | Mapping[str, Any] | None = None) -> tuple[Model, Floats]:
+def from_torch(module: Any, example: Any, loss: Loss = None) -> tuple[Model, Floats]:
     """Returns a model of a module in evaluation mode, and `parameters_to_vector(module.parameters())`, which is its vector.
 
-    The example is a batch of inputs. The loss is as in a model file. It needs the packages torch and onnx.
+    The example is a batch of inputs, or a tuple of such batches. Several inputs become one, flattened and joined in order,
+    and so do several outputs. The loss is as in a model file. It needs the packages torch and onnx.
     """
     import torch
 
-    twin, example = copy.deepcopy(module).cpu().float().eval(), torch.as_tensor(example).detach().cpu()
-    example = example.float() if example.is_floating_point() or example.dtype == torch.uint8 else example
-    tensors, size = {}, 0
-    for name, parameter in twin.named_parameters():
-        tensors[name], size = Tensor(tuple(parameter.shape), slice(size, size + parameter.numel())), size + parameter.numel()
-    if not size:
-        raise ValueError("the module has no parameters")
-    params = torch.cat([p.detach().flatten() for p in twin.parameters()]).numpy()
-
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # The exporter that keeps every tensor is the older one, and says so.
-        _assign(twin, tensors, (_FIRST_MARK + np.arange(size, dtype="u4")).view("f4"))
-        file, settings = f"{folder}/module.onnx", {"input_names": ["x"], "dynamic_axes": {"x": {0: "batch"}}}
-        torch.onnx.export(twin, (example[:1],), file, dynamo=False, do_constant_folding=False, **settings)
-        try:
-            plain, (model, notes) = _import(file, None, tensors, params)[0], _import(file, loss, tensors, params)
-        except ValueError as error:
-            raise ValueError(str(error).replace(file, "the module")) from None
-    _verify(twin, example, plain, params)
+    failures: list[Exception] = []
+    with torch.inference_mode(False), tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The exporters warn of themselves, and of traces, which are checked here.
+        twin, file = _Twin(module, example), f"{folder}/module.onnx"
+        twin.outputs(twin.params, twin.leaves)  # If the module cannot take the example, its own error says why.
+        for export in (_export_by_tracing, _export_by_dynamo):
+            try:
+                twin.export(export, file)
+            except Exception as error:  # noqa: BLE001 - An exporter may raise anything, and the other may yet work.
+                failures.append(error)
+                continue
+            try:
+                model, notes = _convert(twin, file, loss)
+            except ValueError as error:
+                failures.append(ValueError(str(error).replace(file, "the module")))
+            else:
+                break
+        else:
+            raise next((error for error in failures if type(error) is ValueError), failures[0]) from None
     say(note for note in notes if note.startswith("leaving out"))
-    return model, params
+    return model, twin.params
 
 
-def _assign(module: Any, tensors: Mapping[str, Tensor], params: Floats) -> None:
+class _Twin:
+    """A copy of a module, whose parameters may be overwritten, with its example."""
+
+    def __init__(self, module: Any, example: Any) -> None:
+        import torch
+        from torch.utils import _pytree as pytree
+
+        self.module = copy.deepcopy(module).cpu().eval()
+        if not any(p.numel() for p in self.module.parameters()):
+            raise ValueError("the module has no parameters")
+        dtype = torch.float64 if any(p.dtype == torch.float64 for p in self.module.parameters()) else torch.float32
+        if dtype == torch.float32:
+            self.module.float()
+        self.tensors: dict[str, Tensor] = {}
+        size = 0
+        for name, p in self.module.named_parameters():
+            self.tensors[name], size = Tensor(tuple(p.shape), slice(size, size + p.numel())), size + p.numel()
+            p.requires_grad_(p.is_floating_point())  # Otherwise a transformer takes a fused path, which cannot be exported.
+        self.params: Floats = torch.cat([p.detach().float().flatten() for p in self.module.parameters()]).numpy()
+
+        several = isinstance(example, tuple) and all(hasattr(x, "shape") for x in pytree.tree_leaves(example))
+        if not several:
+            example = (example if isinstance(example, Mapping) else torch.as_tensor(example),)
+        leaves, self.structure = pytree.tree_flatten(example)
+        leaves = [torch.as_tensor(x).detach().cpu().clone() for x in leaves]
+        self.leaves = [x.to(dtype) if x.is_floating_point() or x.dtype == torch.uint8 else x for x in leaves]
+        if not all(x.ndim and len(x) for x in self.leaves):
+            raise ValueError(f"the example has the shapes {[tuple(x.shape) for x in self.leaves]}; expected a batch as the first axis of each")
+
+    def arguments(self, leaves: list[Any]) -> Any:
+        from torch.utils import _pytree as pytree
+
+        return pytree.tree_unflatten([x.clone() for x in leaves], self.structure)
+
+    def assign(self, params: Floats) -> None:
+        import torch
+
+        with torch.no_grad():
+            for name, parameter in self.module.named_parameters():
+                parameter.copy_(torch.from_numpy(params[self.tensors[name].slice]).reshape(parameter.shape))
+
+    def outputs(self, params: Floats, leaves: list[Any]) -> list[Floats]:
+        import torch
+        from torch.utils import _pytree as pytree
+
+        self.assign(params)
+        with torch.enable_grad():
+            results = [y for y in pytree.tree_leaves(self.module(*self.arguments(leaves))) if y is not None]
+        if others := [type(y).__name__ for y in results if not isinstance(y, torch.Tensor)]:
+            raise ValueError(f"the module returns a {others[0]}; expected tensors, alone or in tuples, lists and dicts")
+        return [y.detach().float().numpy() for y in results]
+
+    def export(self, export: Callable[[Any, Any, list[str], str], None], file: str) -> None:
+        """Writes the module with its parameters marked."""
+        import onnx
+        import torch
+
+        self.assign((_FIRST_MARK + np.arange(len(self.params), dtype="u4")).view("f4"))
+        names = [f"input {i}" for i in range(len(self.leaves))]
+        with torch.enable_grad():
+            export(self.module, self.arguments([x[:1] for x in self.leaves]), names, file)
+        if len(names) > 1:  # An exporter leaves out the inputs that the module ignores.
+            proto = onnx.load(file, load_external_data=False)
+            present = {port.name for port in proto.graph.input}
+            for i, (name, x) in enumerate(zip(names, self.leaves, strict=True)):
+                if name not in present:
+                    proto.graph.input.insert(i, onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", *x.shape[1:]]))
+            onnx.save(proto, file)
+
+
+def _export_by_tracing(module: Any, arguments: Any, names: list[str], file: str) -> None:
+    """The older exporter is ten times as fast, and keeps recurrent modules whole."""
     import torch
 
-    with torch.no_grad():
-        for name, parameter in module.named_parameters():
-            parameter.copy_(torch.from_numpy(params[tensors[name].slice]).reshape(parameter.shape))
+    if isinstance(arguments[-1], Mapping):  # It would take that for keyword arguments.
+        arguments = (*arguments, {})
+    axes = {name: {0: "batch"} for name in names}
+    torch.onnx.export(module, arguments, file, dynamo=False, do_constant_folding=False, input_names=names, dynamic_axes=axes)
 
 
-def _import(file: str, loss: Any, tensors: dict[str, Tensor], params: Floats) -> tuple[Model, list[str]]:
-    imported = Handle.make("model", None, {"onnx": file, "loss": loss, "all_named": True}, {})
-    values, size = imported.array("params"), len(params)
+def _export_by_dynamo(module: Any, arguments: Any, names: list[str], file: str) -> None:
+    import torch
+
+    with _silence():
+        torch.onnx.export(module, arguments, file, dynamo=True, optimize=False, input_names=names, verbose=False)
+
+
+@contextlib.contextmanager
+def _silence() -> Iterator[None]:
+    before = logging.root.manager.disable
+    logging.disable()
+    try:
+        with contextlib.redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(before)
+
+
+def _convert(twin: _Twin, file: str, loss: Loss) -> tuple[Model, list[str]]:
+    """Keeps as few tensors whole as will do, since the layers that use those become formulas."""
+    aliases = list(twin.module.named_parameters(remove_duplicate=False))
+    parameters = dict(twin.module.named_parameters())
+    computed = _computed_with(file)
+    owners = {id(p) for name, p in aliases if name in computed}
+    whole = {name for name, p in parameters.items() if id(p) in owners}
+    while True:
+        kept = {id(parameters[name]) for name in whole}
+        names = [name for name, p in aliases if id(p) in kept]
+        try:
+            model, notes, uses = _import(twin, file, None, names)
+            spoilt = {name for name, t in twin.tensors.items() if (uses[t.slice] != 1).any()}
+            if _WRITTEN_MARK.search(model.text):
+                spoilt = set(twin.tensors)
+            if spoilt <= whole:
+                _verify(twin, model, uses)
+                return (model, notes) if loss is None else _import(twin, file, loss, names)[:2]
+        except ValueError:
+            spoilt = set(twin.tensors)
+            if spoilt == whole:
+                raise
+        whole |= spoilt
+
+
+def _computed_with(file: str) -> set[str]:
+    """Returns the stored tensors that go into arithmetic before they meet the input. The importer would fold that away."""
+    import onnx
+
+    graph, found = onnx.load(file, load_external_data=False).graph, set[str]()
+    sources = {t.name: {t.name} for t in graph.initializer}
+    varying = {port.name for port in graph.input} - sources.keys()
+    for node in graph.node:
+        inputs = [] if node.op_type in ("Shape", "Size") else node.input[:1] if node.op_type == "CastLike" else node.input
+        read = set[str]().union(*(sources.get(name, ()) for name in inputs))
+        if varying.intersection(inputs):
+            varying.update(node.output)
+        elif node.op_type in _MOVING:
+            sources.update(dict.fromkeys(node.output, read))
+        else:
+            found |= read
+    return found
+
+
+def _import(twin: _Twin, file: str, loss: Loss, whole: list[str]) -> tuple[Model, list[str], Any]:
+    """Also returns how many of the model's parameters each of the module's has become."""
+    imported = Handle.make("model", None, {"onnx": file, "loss": loss, "all_named": True, "no_states": True, "whole": whole or None}, {})
+    values, size = imported.array("params"), len(twin.params)
     order = values.view("u4").astype("i8") - _FIRST_MARK
     order[(order < 0) | (order >= size)] = -1
     uses = np.bincount(order[order >= 0], minlength=size)
-    if shared := [name for name, t in tensors.items() if (uses[t.slice] > 1).any()]:
-        raise ValueError(f"several layers use {', '.join(shared)}; nograd has no shared weights, but for the steps of a recurrent layer")
-    layout = {"order": order, "constants": values if (order < 0).any() else None, "unused": None if uses.all() else params.copy()}
-    model = Model._restore(text=imported.text("text"), size=size, layout=layout, tensors=tensors)
-    return model, imported.describe()["notes"]
+    layout = {"order": order, "constants": values if (order < 0).any() else None, "unused": None if uses.all() else twin.params.copy()}
+    if (uses > 1).any():
+        layout = {}
+    model = Model._restore(text=imported.text("text"), size=size if layout else None, layout=layout, tensors=twin.tensors)
+    return model, imported.describe()["notes"], uses
 
 
-def _verify(module: Any, example: Any, model: Model, params: Floats) -> None:
+def _verify(twin: _Twin, model: Model, uses: Any) -> None:
     """Compares outputs at other parameters and inputs than the trace saw."""
     import torch
 
-    random = np.random.default_rng(0)
-    x = example[:3] if len(example) >= 3 else example[[0, -1, 0]]
-    if x.is_floating_point():
-        x = x * torch.from_numpy(random.uniform(0.9, 1.1, x.shape).astype("f4"))
-    moved = (params * random.uniform(0.9, 1.1, len(params)) + random.normal(0, 0.01, len(params))).astype("f4")
-    used = np.isin(np.arange(model.size), model._layout["order"] if model._layout else [])
-    moved[~used] += random.normal(0, 1, np.sum(~used))  # If one of them matters at all, it shows.
-    _assign(module, model.tensors, moved)
-    with torch.no_grad():
-        want = module(x).reshape(len(x), -1).numpy()
-    got = model.predict(moved, x.numpy()).reshape(len(x), -1)
-    if got.shape != want.shape or not np.allclose(got, want, 1e-3, 1e-3 * np.abs(np.nan_to_num(want)).max(), equal_nan=True):
-        lost = [name for name, t in model.tensors.items() if not used[t.slice].all()]
-        cause = f"it computes with {', '.join(lost)} before they meet the input" if lost else "its trace depends on the example"
+    if shared := [name for name, t in twin.tensors.items() if (uses[t.slice] > 1).any()]:
+        raise ValueError(f"several layers use {', '.join(shared)} in a way that nograd cannot share; write those layers as a formula")
+    random, params, rows = np.random.default_rng(0), twin.params, 3
+    leaves = [x[[0, 1, 2] if len(x) >= rows else [0, -1, 0]] for x in twin.leaves]
+    leaves = [x * torch.from_numpy(random.uniform(0.9, 1.1, x.shape)).to(x) if x.is_floating_point() else x for x in leaves]
+    leaves = [x.float().to(x) for x in leaves]
+    moved = (params * random.uniform(0.9, 1.1, len(params)) + (params == 0) * random.normal(0, 0.01, len(params))).astype("f4")
+    moved[uses == 0] += random.normal(0, 1, np.sum(uses == 0))  # If one of them matters at all, it shows.
+    singly = [twin.outputs(moved, [x[i : i + 1] for x in leaves]) for i in range(rows)]
+    inputs = np.concatenate([x.float().reshape(rows, -1).numpy() for x in leaves], axis=1)
+    got = model.predict(moved, inputs.reshape(rows, *model.input)).reshape(rows, -1)
+    if not _agree(got, np.array([np.concatenate([y.ravel() for y in sample]) for sample in singly])):
+        lost = [name for name, t in twin.tensors.items() if not uses[t.slice].all()]
+        cause = f"its trace lacks {', '.join(lost)}" if lost else "its trace depends on the example"
         raise ValueError(f"the module's outputs cannot be reproduced: {cause}; write that layer as a formula")
+    for together, *apart in zip(twin.outputs(moved, leaves), *singly, strict=True):
+        joined = [np.concatenate(apart, axis) for axis, n in enumerate(apart[0].shape) if n == 1] + [np.stack(apart)]
+        if not any(_agree(together, y) for y in joined) and not all(_agree(together, y) for y in apart):
+            raise ValueError("the module mixes the samples of a batch; expected each sample's output to depend on that sample alone")
+
+
+def _agree(got: Floats, want: Floats) -> bool:
+    largest = np.abs(want[np.isfinite(want)]).max(initial=0)
+    return got.shape == want.shape and np.allclose(got, want, 1e-3, 1e-3 * largest, equal_nan=True)
