@@ -133,6 +133,11 @@ func nograd_predict(model C.nograd_handle, options *C.const_char, arrays *C.cons
 	return construct(capi.Predict, model, options, arrays, count, made)
 }
 
+//export nograd_export
+func nograd_export(model C.nograd_handle, options *C.const_char, arrays *C.const_array, count C.int64_t, made *C.nograd_handle) C.int {
+	return construct(capi.Export, model, options, arrays, count, made)
+}
+
 //export nograd_free
 func nograd_free(handle C.nograd_handle) C.int {
 	return call(func() error { return capi.Free(capi.Handle(handle)) })

@@ -58,6 +58,7 @@ int nograd_sample(nograd_handle problem, const char *options, const nograd_array
 int nograd_resume(nograd_handle problem, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
 int nograd_open(nograd_handle model, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
 int nograd_predict(nograd_handle model_problem_or_run, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
+int nograd_export(nograd_handle model_or_problem, const char *options, const nograd_array *arrays, int64_t count, nograd_handle *made);
 
 enum { NOGRAD_RUNNING, NOGRAD_ASKING, NOGRAD_DONE };
 

@@ -52,7 +52,7 @@ type converter struct {
 func (s *source) newConverter(batch int) *converter {
 	c := &converter{
 		scope: newScope(nil), read: s.read, allNamed: s.AllNamed, opset: s.opset, batch: batch, allowance: leastFolds, roles: rolesOf(s.graph),
-		whole: map[string]bool{}, wanted: ancestry(s.graph, namesOf(s.graph.Output)...), parameters: map[*item]*item{},
+		whole: map[string]bool{}, wanted: pb.Ancestry(s.graph, pb.Names(s.graph.Output)...), parameters: map[*item]*item{},
 		logits: map[*value]softmaxOf{}, stacked: map[string]int{}, folded: map[string]bool{},
 	}
 	for _, name := range s.Whole {

@@ -117,8 +117,23 @@ func (c *converter) lookUp(table, indices *item, axis int) *item {
 	} else if table.value != nil && !table.value.shared {
 		lack("at computed indices from a tensor that depends on the input")
 	}
-	d := c.draft()
 	result := item{dims: slices.Concat(table.dims[:axis], indices.dims, table.dims[axis+1:]), place: indices.moved(axis)}
-	entries, at := d.arg(table, table.dims, false), d.arg(indices, indices.value.shape, false)
-	return d.finish(result, "%s[%swhere(%s < 0, %[3]s + %d, %[3]s)]", entries, strings.Repeat(":, ", axis), at, table.dims[axis])
+	return c.indexed(result, table, table.dims, axis, indices)
+}
+
+// lookUpOwn is lookUp for a table of each sample's own, with indices whose last axis has length 1.
+func (c *converter) lookUpOwn(table, indices *item) *item {
+	last := len(indices.dims) - 1
+	if table = c.oneSample(table, indices.place, len(table.dims)); !c.leads(indices) || indices.dims[last] != 1 || c.spare(table) != 0 {
+		lack("over several axes")
+	}
+	result := item{dims: slices.Concat(indices.dims[:last], table.dims[2:]), place: indices.place}
+	return c.indexed(result, table, table.dims[1:], 0, indices)
+}
+
+// indexed takes the table in a shape. A negative index counts from the end.
+func (c *converter) indexed(result item, table *item, shape []int, axis int, indices *item) *item {
+	d := c.draft()
+	entries, at := d.arg(table, shape, false), d.arg(indices, indices.value.shape, false)
+	return d.finish(result, "%s[%swhere(%s < 0, %[3]s + %d, %[3]s)]", entries, strings.Repeat(":, ", axis), at, shape[axis])
 }

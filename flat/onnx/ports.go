@@ -64,13 +64,6 @@ func dimsOf(port *pb.ValueInfoProto) (dims []int) {
 	return dims
 }
 
-func namesOf(ports []*pb.ValueInfoProto) (names []string) {
-	for _, port := range ports {
-		names = append(names, port.GetName())
-	}
-	return names
-}
-
 // checkInputs also finds the size of the batch. A sample that is a single number needs an open batch, or else its axis would be ambiguous.
 func (p *ports) checkInputs() error {
 	const mostBatch = 1 << 16
@@ -150,12 +143,12 @@ func newStateEvidence(g *pb.GraphProto) stateEvidence {
 			states, sequences = append(states, n.Input[5:]...), append(sequences, n.Input[0])
 		}
 	}
-	e.firstState = ancestry(g, states...)
-	for name := range ancestry(g, sequences[:min(1, len(sequences))]...) {
+	e.firstState = pb.Ancestry(g, states...)
+	for name := range pb.Ancestry(g, sequences[:min(1, len(sequences))]...) {
 		delete(e.firstState, name)
 	}
-	for _, name := range namesOf(g.Output) {
-		e.needs[name] = ancestry(g, name)
+	for _, name := range pb.Names(g.Output) {
+		e.needs[name] = pb.Ancestry(g, name)
 	}
 	return e
 }
@@ -264,10 +257,10 @@ func (c *converter) leave(p ports) *value {
 // notes say what has become of the ports, if there are several.
 func (p ports) notes() (notes []string) {
 	if len(p.inputs) > 1 {
-		notes = append(notes, "the model's input is "+array.List(namesOf(p.inputs))+", flattened and joined in that order")
+		notes = append(notes, "the model's input is "+array.List(pb.Names(p.inputs))+", flattened and joined in that order")
 	}
 	if len(p.outputs) > 1 {
-		notes = append(notes, "the model's output is "+array.List(namesOf(p.outputs))+", flattened and joined in that order")
+		notes = append(notes, "the model's output is "+array.List(pb.Names(p.outputs))+", flattened and joined in that order")
 	}
 	for _, s := range p.states {
 		notes = append(notes, fmt.Sprintf("the input %.60q is a state, which starts as zeros and then takes the output %.60q", s.now.GetName(), s.next.GetName()))

@@ -221,6 +221,9 @@ func (c *converter) gather(n *node) *item {
 	if n.in[1].value != nil && n.op == "Gather" && sizeOf(x.dims) > 0 {
 		return c.lookUp(x, n.in[1], axis)
 	}
+	if n.in[1].value != nil && n.op == "GatherND" && n.integer("batch_dims", 0) == 1 {
+		return c.lookUpOwn(n.ranked(0, 2, maxAxes), n.ranked(1, 2, maxAxes))
+	}
 	indices, dims := n.list("", 1), n.in[1].dims
 	switch n.require("batch_dims", 0); n.op {
 	case "ArrayFeatureExtractor":

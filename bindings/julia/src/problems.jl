@@ -132,6 +132,17 @@ A problem first prepares the inputs as its own were, such as by `standardize`.
 predict(m::Model, θ, x; options...) = prediction(m.handle, x, θ; options...)
 predict(p::Problem, θ, x; options...) = prediction(p.handle, x, θ; options...)
 
+"""
+    export_onnx(model, θ, path)
+    export_onnx(problem, θ, path)
+
+Writes the layers with one vector as an ONNX file. That of a problem first prepares its inputs as the problem's own were.
+"""
+function export_onnx(source::Union{Model,Problem}, θ, path::AbstractString)
+    job = finish(make(:export, source.handle, (; file=path), (; params=θ)))
+    finalize(job)
+end
+
 function prediction(parent, x, params; options...)
     files, arrays = files_and_arrays(; x, params)
     job = finish(make(:predict, parent, (; files..., from_one=true, options...), arrays))

@@ -19,7 +19,7 @@ import (
 
 type convertCommand struct {
 	In  string `arg:"" help:"A .npy vector, a .safetensors file, or an .onnx model."`
-	Out string `arg:"" help:"A .npy or .safetensors file; for an ONNX model, a new folder."`
+	Out string `arg:"" help:"A .npy, .safetensors or .onnx file; from an ONNX model, a new folder."`
 
 	Model string `placeholder:"MODEL" help:"The model file that the weights belong to."`
 	weightsFlags
@@ -28,24 +28,31 @@ type convertCommand struct {
 	Dtype    string `placeholder:"TYPE" help:"The type of the written tensors: F32 (the default), F64, F16 or BF16."`
 	OutModel string `placeholder:"MODEL" help:"Also write the model, with the batch norms' running statistics from IN."`
 	Loss     string `placeholder:"NAME" help:"The loss to give an ONNX model, such as cross-entropy."`
+	Tie      bool   `help:"Keep a tensor that several layers of an ONNX model use as one parameter, not a copy for each."`
+	FromRun  string `name:"run" placeholder:"RUN|none" help:"Put this run's standardization into an ONNX model (default: the run that holds IN)."`
+	Member   *int   `placeholder:"N" help:"The row of IN to write as an ONNX model, from 0."`
 	Force    bool   `help:"Replace output files that exist."`
 }
 
 func (*convertCommand) Help() string {
-	return `An ONNX model becomes OUT/model.yaml and OUT/params.npy.
+	return `An ONNX model becomes OUT/model.yaml and OUT/params.npy. A vector and its model's layers become an ONNX model.
 
 Example:
 
 	nograd convert net.onnx net --loss cross-entropy
+	nograd convert run/best.npy policy.onnx
 	nograd convert run/best.npy best.safetensors --model run/model.yaml --like start.safetensors`
 }
 
 func (c *convertCommand) Run(ctx context.Context, con *console) error {
 	if hasExtension(c.In, ".onnx") {
-		if *c != (convertCommand{In: c.In, Out: c.Out, Loss: c.Loss}) {
-			return errors.New("an ONNX model takes no flag but --loss")
+		if *c != (convertCommand{In: c.In, Out: c.Out, Loss: c.Loss, Tie: c.Tie}) {
+			return errors.New("an ONNX model takes no flags but --loss and --tie")
 		}
 		return c.importONNX(con)
+	}
+	if hasExtension(c.Out, ".onnx") {
+		return c.exportONNX(ctx, con)
 	}
 	tensors := hasExtension(c.Out, ".safetensors")
 	switch {
@@ -53,12 +60,12 @@ func (c *convertCommand) Run(ctx context.Context, con *console) error {
 		return fmt.Errorf("%s: is PyTorch's own format; export the module with torch.onnx.export, or its state_dict with safetensors.torch.save_file", c.In)
 	case c.Model == "":
 		return errors.New("--model is missing; expected the model file that the weights belong to, or an .onnx file to convert")
-	case c.Loss != "":
-		return errors.New("--loss is only for ONNX models")
+	case c.Loss != "" || c.Tie || c.FromRun != "" || c.Member != nil:
+		return errors.New("--loss, --tie, --run and --member are only for ONNX models")
 	case c.OutModel != "" && filepath.Clean(c.OutModel) == filepath.Clean(c.Out):
 		return fmt.Errorf("%s: is named for both the weights and --out-model; expected two files", c.Out)
 	case !tensors && !hasExtension(c.Out, ".npy"):
-		return fmt.Errorf("%s: expected a name that ends in .npy or .safetensors", c.Out)
+		return fmt.Errorf("%s: expected a name that ends in .npy, .safetensors or .onnx", c.Out)
 	case tensors && c.ToLayout.flux:
 		return errors.New("--to-layout flux is only for a .npy file")
 	case !tensors && c.Like+c.Dtype != "":
@@ -148,6 +155,9 @@ func writeModel(w io.Writer, model *flat.Model) error {
 }
 
 func (c *convertCommand) importONNX(con *console) (err error) {
+	if hasExtension(c.Out, ".onnx") {
+		return fmt.Errorf("%s: would be a folder; expected a name that does not end in .onnx", c.Out)
+	}
 	if err := checkFolder(c.Out); err != nil {
 		return err
 	}
@@ -157,7 +167,7 @@ func (c *convertCommand) importONNX(con *console) (err error) {
 			return err
 		}
 	}
-	result, err := onnx.Options{Loss: loss}.Import(c.In)
+	result, err := onnx.Options{Loss: loss, Tie: c.Tie}.Import(c.In)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,9 @@
 package cpu
 
 import (
-	"math"
 	"slices"
 
+	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/kernel"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/memory"
@@ -65,33 +65,6 @@ func (g *Program) selectionBytes(s *plan.Step) int {
 	return 40*b.diagonals + 4*(b.blocks*(3*b.pieces+band*(b.inputs+band+b.stride))+(b.inputs+2*band)*b.stride)
 }
 
-// threshold returns the t for which Σ clamp(score − t, 0, 1) is kept. The scores must be in ascending order.
-//
-// As t falls, that sum rises piecewise linearly: a score's term starts to grow at
-// the score, and stops one below it. This walks down those corners.
-func threshold(scores []float64, kept float64) float64 {
-	n := len(scores)
-	if ends := scores[0] + scores[n-1]; ends-ends != 0 { // A NaN sorts first.
-		return math.NaN()
-	}
-	t, sum := scores[n-1], 0.0
-	for waiting, growing := n, n; growing > 0; { // scores[waiting:growing] have growing terms
-		corner, slope := scores[growing-1]-1, float64(growing-waiting)
-		if waiting > 0 && scores[waiting-1] >= corner {
-			waiting--
-			corner = scores[waiting]
-		} else {
-			growing--
-		}
-		next := sum + float64(slope*(t-corner))
-		if next >= kept {
-			return t - (kept-sum)/slope
-		}
-		t, sum = corner, next
-	}
-	return t
-}
-
 // choose finds the shifts of the selected diagonals.
 func (sel *selection) choose(s *plan.Step, alpha []float32, b bands) {
 	count, tall := len(alpha), s.Width() > b.inputs
@@ -99,7 +72,7 @@ func (sel *selection) choose(s *plan.Step, alpha []float32, b bands) {
 		sel.scores[d] = float64(a) / s.Softness
 	}
 	slices.Sort(sel.scores)
-	t := threshold(sel.scores, float64(s.Kept))
+	t := graph.Threshold(sel.scores, float64(s.Kept))
 
 	sel.shifts = sel.shifts[:0]
 	for d, a := range alpha {

@@ -1,6 +1,9 @@
 package graph
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // Contract returns start + x·wᵀ, for x [..., k] and w [n, k]. Each sum begins
 // with start, which may be nil, and takes its products in order, by fused
@@ -55,6 +58,33 @@ func (b *Builder) Diagonals(x, v, scores *Node, outputs, kept int, softness floa
 	shape := slices.Clone(x.Shape)
 	shape[len(shape)-1] = outputs
 	return b.add(Node{Op: Diagonals, Shape: shape, Args: []*Node{b.ForEachSample(x), v, scores}, Kept: kept, Softness: softness})
+}
+
+// Threshold returns, for [Builder.Diagonals], the t for which Σ clamp(score − t, 0, 1) is kept. The scores must be in ascending order.
+//
+// As t falls, that sum rises piecewise linearly: a score's term starts to grow at
+// the score, and stops one below it. This walks down those corners.
+func Threshold(scores []float64, kept float64) float64 {
+	n := len(scores)
+	if ends := scores[0] + scores[n-1]; ends-ends != 0 { // A NaN sorts first.
+		return math.NaN()
+	}
+	t, sum := scores[n-1], 0.0
+	for waiting, growing := n, n; growing > 0; { // scores[waiting:growing] have growing terms
+		corner, slope := scores[growing-1]-1, float64(growing-waiting)
+		if waiting > 0 && scores[waiting-1] >= corner {
+			waiting--
+			corner = scores[waiting]
+		} else {
+			growing--
+		}
+		next := sum + float64(slope*(t-corner))
+		if next >= kept {
+			return t - (kept-sum)/slope
+		}
+		t, sum = corner, next
+	}
+	return t
 }
 
 // Lookup returns, for each number in x, that entry of the table's first axis. It gives NaN for a number that is no entry's.

@@ -38,7 +38,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "get": [c_uint64, POINTER(_Array), c_int64],
     "model": _MAKES,
     "strategy": _MAKES,
-    **{name: [c_uint64, *_MAKES] for name in ("problem", "search", "sample", "resume", "open", "predict")},
+    **{name: [c_uint64, *_MAKES] for name in ("problem", "search", "sample", "resume", "open", "predict", "export")},
     "wait": [c_uint64, c_double, POINTER(c_int)],
     "tell": [c_uint64, c_void_p, c_int64],
     "loss": [c_uint64, c_void_p, c_int64, POINTER(c_double)],

@@ -45,6 +45,12 @@ def predict(parent: Handle | None, x: ArrayLike | Path, options: Mapping[str, An
     return job.array("outputs")
 
 
+def export(parent: Handle, params: ArrayLike, path: Path) -> None:
+    job = Handle.make("export", parent, {"file": path}, {"params": params})
+    finish(job)
+    say(job.describe()["notes"], 4)
+
+
 class Model:
     """Layers, a loss, and the layout of their parameters in one vector. It never changes, and threads may share it.
 
@@ -108,6 +114,10 @@ class Model:
     def predict(self, params: ArrayLike, x: ArrayLike | Path, **options: Any) -> Floats:
         """Returns one vector's outputs, samples first. Of several vectors it returns the mean prediction, `vote` or `quantiles`."""
         return predict(self._handle, x, options, params, False)
+
+    def export(self, params: ArrayLike, path: Path) -> None:
+        """Writes the layers with one vector as an ONNX file."""
+        export(self._handle, params, path)
 
     @overload
     def act(self, params: ArrayLike, observations: ArrayLike) -> Floats: ...

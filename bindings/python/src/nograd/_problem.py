@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._data import split, take
 from ._jobs import finish, say
 from ._library import Doubles, Floats, Handle, address, c, check, fail, numbers, plain, unpickle
-from ._model import Model, ModelSource, Path, naming, predict
+from ._model import Model, ModelSource, Path, export, naming, predict
 
 _FLOAT32 = np.dtype("f4")
 _LONG = 2e9  # multiply-adds, past which a call goes to the background so that Ctrl-C can end it
@@ -116,3 +116,7 @@ class Problem:
     def predict(self, params: ArrayLike, x: ArrayLike | Path, **options: Any) -> Floats:
         """Is `Model.predict` for inputs that it first prepares as the problem's own were, such as by `standardize`."""
         return predict(self._handle, x, options, params, self._table)
+
+    def export(self, params: ArrayLike, path: Path) -> None:
+        """Is `Model.export` for a graph that first prepares its inputs as the problem's own were."""
+        export(self._handle, params, path)
