@@ -9,7 +9,7 @@ import (
 
 func (c *converter) literal(n *node) *item {
 	switch {
-	case n.attribute("value") != nil:
+	case n.attribute("value").GetT() != nil:
 		return c.decode(n.attribute("value").GetT())
 	case n.attribute("value_float") != nil:
 		return scalar(n.number("value_float", 0))
@@ -17,8 +17,10 @@ func (c *converter) literal(n *node) *item {
 		return wholeNumber(float64(n.attribute("value_int").GetI()), int64Type)
 	case n.attribute("value_floats") != nil:
 		return vector(n.attribute("value_floats").Floats, false)
+	case n.attribute("value_ints") == nil:
+		lack("that holds no tensor or numbers")
 	}
-	return vector(n.attribute("value_ints").GetInts(), true)
+	return vector(n.attribute("value_ints").Ints, true)
 }
 
 func (c *converter) dimensions(n *node) *item {
@@ -38,8 +40,8 @@ func (c *converter) dimensions(n *node) *item {
 
 func (c *converter) filled(n *node) *item {
 	fill := scalar(0)
-	if a := n.attribute("value"); a != nil {
-		fill = c.decode(a.GetT())
+	if t := n.attribute("value").GetT(); t != nil {
+		fill = c.decode(t)
 	}
 	if len(fill.data) != 1 {
 		fail("has %d values to fill with; expected one", len(fill.data))

@@ -8,7 +8,7 @@ import (
 )
 
 // maxUnrolled is the most nodes that all steps of all loops may have together.
-const maxUnrolled = 1 << 15
+const maxUnrolled = 1 << 16
 
 // branch converts an If whose condition follows from shapes.
 func (c *converter) branch(n *node) []*item {
@@ -44,6 +44,16 @@ func (c *converter) bodyOf(n *node, inputs, outputs int) body {
 	return b
 }
 
+// expect refuses at once a loop whose known steps are too many, with those of the loops around it. The result ends the loop.
+func (c *converter) expect(b body, steps float64) (end func()) {
+	before := c.repeats
+	if c.repeats = max(1, before) * steps; c.repeats*float64(1+len(b.work)) > maxUnrolled {
+		c.repeats = before
+		lack("whose steps have over %d nodes in all", maxUnrolled)
+	}
+	return func() { c.repeats = before }
+}
+
 // step returns the body's outputs, or nil if one cannot be had.
 func (c *converter) step(b body, inputs []*item) (outputs []*item) {
 	if c.unrolled += 1 + len(b.work); c.unrolled > maxUnrolled {
@@ -67,6 +77,9 @@ func (c *converter) loop(n *node) []*item {
 	b, steps := c.bodyOf(n, len(n.in), 1+len(n.Output)), math.Inf(1)
 	if n.in[0] != nil {
 		steps = n.single(0)
+	}
+	if n.in[1] == nil {
+		defer c.expect(b, steps)()
 	}
 	goesOn, states, series := n.in[1], n.in[2:], make([][]*item, len(n.Output)-len(n.in)+2)
 	for i := 0.0; i < steps; i++ {
@@ -106,6 +119,7 @@ func (c *converter) scan(n *node) []*item {
 	b, states, series := c.bodyOf(n, len(n.in), len(n.Output)), n.in[:held], make([][]*item, len(n.Output)-held)
 	axes, backwards := n.integers("scan_input_axes"), n.integers("scan_input_directions")
 	steps := n.in[held].dims[axisOf(entry(axes, 0, 0), len(n.in[held].dims))]
+	defer c.expect(b, float64(steps))()
 	for step := range steps {
 		inputs := slices.Clone(states)
 		for k, x := range n.in[held:] {

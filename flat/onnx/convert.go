@@ -30,9 +30,10 @@ type converter struct {
 	whole        map[string]bool // the stored tensors that stay one parameter each
 	wanted       map[string]bool // the tensors that the outputs may need
 
-	values     int // made so far
-	allowance  int // of values to fold
-	unrolled   int // nodes of loops so far
+	values     int     // made so far
+	allowance  int     // of values to fold
+	unrolled   int     // nodes of loops so far
+	repeats    float64 // the steps of the loops that are being converted, multiplied, or 0
 	parameters map[*item]*item
 	memories   []*value
 	guessed    bool // see spread

@@ -75,3 +75,14 @@ func TestOnlyWhatWasLearntIsTrained(t *testing.T) {
 		t.Errorf("the notes are %s", notes)
 	}
 }
+
+func TestTheStepsOfALoopShareTheirWeightsAndSoDoTiedLayers(t *testing.T) {
+	files, floats := drawn(t)
+	for name, want := range map[string]int{"loop-with-condition": 9, "scan-backwards": 9, "gru-reset-first": 84, "shared-and-masked": 9} {
+		result := cases.Must(convert(files[name], nil, Options{Tie: name == "shared-and-masked"}))(t)
+		cases.Close(t, name, stepped(t, result.Model, result.Params, floats(name+".x")), floats(name+".y"), 2e-4)
+		if len(result.Params) != want {
+			t.Errorf("%s has %d parameters; want %d", name, len(result.Params), want)
+		}
+	}
+}

@@ -124,7 +124,7 @@ func (c *converter) lookUp(table, indices *item, axis int) *item {
 // lookUpOwn is lookUp for a table of each sample's own, with indices whose last axis has length 1.
 func (c *converter) lookUpOwn(table, indices *item) *item {
 	last := len(indices.dims) - 1
-	if table = c.oneSample(table, indices.place, len(table.dims)); !c.leads(indices) || indices.dims[last] != 1 || c.spare(table) != 0 {
+	if !c.leads(table) || !c.leads(indices) || indices.dims[last] != 1 {
 		lack("over several axes")
 	}
 	result := item{dims: slices.Concat(indices.dims[:last], table.dims[2:]), place: indices.place}

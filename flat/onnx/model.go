@@ -17,7 +17,7 @@ import (
 )
 
 // someBatches stand for a batch of any size. The later ones serve if a length has been mistaken for the batch's; see spread.
-var someBatches = []int{3, 7, 11}
+var someBatches = []int{3, 17, 31}
 
 // A source is a file's graph, with what is known of it before it is converted.
 type source struct {

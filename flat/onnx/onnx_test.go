@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/flat/onnx/internal/pb"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/memory"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
@@ -90,18 +91,15 @@ func TestExternalDataComesOnlyFromBesideTheModel(t *testing.T) {
 	}
 }
 
-func FuzzConvert(f *testing.F) {
-	for _, path := range exports(f) {
-		f.Add(cases.Must(os.ReadFile(path))(f))
-	}
-	files, _ := drawn(f)
-	for _, file := range files {
-		f.Add(file)
-	}
-	f.Fuzz(func(t *testing.T, file []byte) {
-		r, err := convert(file, func(_ string, _, size int64) ([]byte, error) { return make([]byte, min(size, 1<<12)), nil }, Options{})
-		if err == nil && r.Model.Len() != len(r.Params) || err != nil && strings.Contains(err.Error(), "\n") {
-			t.Errorf("%d parameters, and the error %v", len(r.Params), err)
+func TestAnExportersSignatureIsReadInEachOfItsForms(t *testing.T) {
+	for text, want := range map[string]string{
+		"p_a: PARAMETER target='a'\nb_m: BUFFER target='m' persistent=True":                                     "map[a:PARAMETER m:BUFFER]",
+		"InputSpec(kind=<InputKind.PARAMETER: 2>, arg=TensorArgument(name='p_a'), target='a', persistent=None)": "map[a:PARAMETER]",
+		"another form": "map[]",
+	} {
+		entry := &pb.StringStringEntryProto{Key: new("pkg.torch.export.ExportedProgram.graph_signature"), Value: &text}
+		if roles := rolesOf(&pb.GraphProto{MetadataProps: []*pb.StringStringEntryProto{entry}}); fmt.Sprint(roles) != want || len(roles) == 0 && roles != nil {
+			t.Errorf("%s: got %v", text, roles)
 		}
-	})
+	}
 }

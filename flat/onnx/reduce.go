@@ -73,16 +73,21 @@ func (c *converter) reduced(op string, x *item, axes []int, keep bool) *item {
 
 // foldEach combines the entries of those axes one by one.
 func (c *converter) foldEach(op string, x *item, axes []int) *item {
-	const most = 256
+	fold, from := functions[op].fold, make([]int, len(x.dims))
+	c.fix(x)
 	for _, axis := range axes {
-		if x.dims[axis] > most {
-			lack("over more than %d entries", most)
-		}
-		total := c.take(x, axis, []int{0})
-		for i := 1; i < x.dims[axis]; i++ {
-			total = c.do(op, total, c.take(x, axis, []int{i}))
-		}
-		x = total
+		c.spend(len(x.data))
+		terms, dims := x, slices.Clone(x.dims)
+		dims[axis] = 1
+		x = c.tabulate(dims, x.integer, func(index []int) float64 {
+			copy(from, index)
+			total := terms.at(from)
+			for from[axis] = 1; from[axis] < terms.dims[axis]; from[axis]++ {
+				total = fold(total, terms.at(from), 0)
+			}
+			return total
+		})
+		x.stored = terms.stored
 	}
 	return x
 }

@@ -50,7 +50,15 @@ func (c *converter) asValue(x *item) *item {
 func (c *converter) spread(x *item, axis int) *item {
 	dims := slices.Clone(x.dims)
 	dims[axis], c.guessed = c.batch, true
-	return c.holding(item{dims: dims, integer: x.integer, place: place{axis, 1}}, x.value)
+	return c.holding(item{dims: dims, integer: x.integer, place: c.placeAt(axis)}, x.value)
+}
+
+// leading returns a constant as a value, for an operator that takes its first axis for the batch. It passes on any other tensor.
+func (c *converter) leading(x *item) *item {
+	if x.value != nil || len(x.dims) == 0 || x.dims[0] != c.batch {
+		return x
+	}
+	return c.spread(c.asValue(c.oneSample(x, c.placeAt(0), len(x.dims))), 0)
 }
 
 // meet prepares the arguments of an operator. If only values with no batch meet a constant

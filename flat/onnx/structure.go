@@ -78,7 +78,11 @@ func (c *converter) squeeze(n *node) *item {
 
 func (c *converter) unsqueeze(n *node) *item {
 	list, dims := n.list("axes", 1), slices.Clone(n.in[0].dims)
-	for _, axis := range axesOf(list, len(dims)+len(list)) {
+	axes := axesOf(list, len(dims)+len(list))
+	if len(axes) < len(list) {
+		fail("has the axes %.20v, of which two are the same", list)
+	}
+	for _, axis := range axes {
 		dims = slices.Insert(dims, axis, 1)
 	}
 	return c.reshaped(n.in[0], dims)
@@ -221,8 +225,8 @@ func (c *converter) gather(n *node) *item {
 	if n.in[1].value != nil && n.op == "Gather" && sizeOf(x.dims) > 0 {
 		return c.lookUp(x, n.in[1], axis)
 	}
-	if n.in[1].value != nil && n.op == "GatherND" && n.integer("batch_dims", 0) == 1 {
-		return c.lookUpOwn(n.ranked(0, 2, maxAxes), n.ranked(1, 2, maxAxes))
+	if n.op == "GatherND" && n.integer("batch_dims", 0) == 1 {
+		return c.lookUpOwn(c.leading(n.ranked(0, 2, maxAxes)), c.leading(n.ranked(1, 2, maxAxes)))
 	}
 	indices, dims := n.list("", 1), n.in[1].dims
 	switch n.require("batch_dims", 0); n.op {

@@ -23,6 +23,7 @@ func (s sliding) outputs() int {
 // windowed converts a convolution or a pool. Padding that the layer cannot do becomes a formula before it.
 func (c *converter) windowed(n *node) *item {
 	x, border := c.unpadded(n)
+	x = c.leading(x)
 	if !c.leads(x) || len(x.dims) < 3 || len(x.dims) > 4 {
 		lack("but over one image or signal for each sample")
 	}

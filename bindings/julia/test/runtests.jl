@@ -99,3 +99,9 @@ end
     @test NoGrad.act!(out, model, Float32[], [0 6], state) == [2 4] == state
     @test_throws Exception NoGrad.act!(out, model, Float32[], [0 6])
 end
+
+@testset "a model goes out as ONNX and comes back" begin
+    path = joinpath(mktempdir(), "line.onnx")
+    NoGrad.export_onnx(NoGrad.Model((input=[1], layers=[(type="dense", out=1)],)), [2, 1], path)
+    @test NoGrad.predict(NoGrad.Model(path), [2, 1], [3 4]) == [7 9]
+end

@@ -13,6 +13,7 @@ import zipfile
 
 import numpy as np
 import onnx
+import onnx.parser
 import onnxruntime
 import torch
 import torch.nn.functional as F
@@ -155,6 +156,79 @@ def other_exporters():
     yield "refused-Reshape", written((2, 3), [("Transpose", "x", "a", {"perm": [1, 0, 2]}), ("Reshape", "a rows", "y")], rows=[-1, 6])
 
 
+def parsed(opset, ports, text, *shape):
+    """A graph in ONNX's own syntax."""
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : {opset}]> net {ports} {text}')
+    return model, np.random.randn(BATCH, *shape).astype("f4")
+
+
+def with_tensors(found, **shapes):
+    found[0].graph.initializer.extend(numpy_helper.from_array(np.random.randn(*s).astype("f4"), name) for name, s in shapes.items())
+    return found
+
+
+def loops_and_cells():
+    steps = "(float[n, 4, 3] x) => (float[a, b, c] y)"
+    yield "loop-with-condition", with_tensors(parsed(17, steps, """<int64 most = {1000}, bool yes = {1}, int64 three = {3}, int64 zero = {0}> {
+        first = Gather<axis=1>(x, zero)
+        last, all = Loop(most, yes, first) <body = step (int64 i, bool on, float[n, 3] h) => (bool more, float[n, 3] next, float[n, 3] kept) {
+            row = Gather<axis=1>(x, i)  a = Gemm(h, w, row)  next = Tanh(a)  kept = Neg(next)  more = Less(i, three) }>
+        y = Transpose<perm=[1, 0, 2]>(all) }""", 4, 3), w=(3, 3))  # fmt: skip
+    yield "loop-with-a-list", with_tensors(parsed(17, steps, """<int64 most = {4}> {
+        rows = SplitToSequence<axis=1, keepdims=0>(x)  none = SequenceEmpty()
+        all = Loop(most, "", none) <body = step (int64 i, bool on, seq(float[n, 3]) sofar) => (bool more, seq(float[n, 3]) longer) {
+            row = SequenceAt(rows, i)  a = MatMul(row, w)  longer = SequenceInsert(sofar, a)  more = Identity(on) }>
+        y = ConcatFromSequence<axis=1, new_axis=1>(all) }""", 4, 3), w=(3, 3))  # fmt: skip
+    yield "scan-backwards", with_tensors(parsed(17, steps, """<int64[1] three = {3}> {
+        batch = Shape<end=1>(x)  size = Concat<axis=0>(batch, three)  first = ConstantOfShape(size)
+        last, y = Scan(first, x) <num_scan_inputs=1, scan_input_axes=[1], scan_input_directions=[1], scan_output_axes=[2], scan_output_directions=[1],
+            body = step (float[n, 3] h, float[n, 3] row) => (float[n, 3] next, float[n, 3] kept) { a = MatMul(h, w)  next = Add(a, row)  kept = Sin(next) }> }""",
+        4, 3), w=(3, 3))  # fmt: skip
+    for name, gates, more, text in [
+        ("gru-reset-first", 3, {}, 'all, h = GRU<hidden_size=2, direction="bidirectional">(t, w, r, b)'),
+        ("rnn-of-relu", 1, {}, 'all, h = RNN<hidden_size=2, direction="bidirectional", activations=["Relu", "Tanh"], clip=0.7>(t, w, r, b)'),
+        ("lstm-last-cell", 4, {"p": (2, 6), "s": (2, 1, 2)}, """batch = Shape<end=1>(x)  size = Concat<axis=0>(batch, one)  first = Expand(s, size)
+            all, last, h = LSTM<hidden_size=2, direction="bidirectional">(t, w, r, b, "", first, first, p)"""),
+    ]:
+        text = f"<int64[1] one = {{1}}> {{ t = Transpose<perm=[1, 0, 2]>(x)  {text}  y = Transpose<perm=[1, 0, 2]>(h) }}"
+        yield name, with_tensors(parsed(17, steps, text, 4, 3), w=(2, 2 * gates, 3), r=(2, 2 * gates, 2), b=(2, 4 * gates), **more)
+
+
+def arithmetic():
+    row = "(float[n, 40] x) => (float[n, m] y)"
+    for name, tensors, text in [
+        ("exact-division", "float c = {41}", "a = Mul(x, c)  b = Round(a)  d = Mul(b, c)  e = Identity(d)  f = Div(e, c)  y = Floor(f)"),
+        ("small-values", "float c = {1e-8}", "a = Mul(x, c)  b = Sinh(a)  d = Asinh(b)  e = Atanh(d)  y = Div(e, c)"),
+        ("unsigned-constant", "uint32[1] u = {3}, uint64[1] v = {4}", "a = Cast<to=1>(u)  b = Cast<to=1>(v)  y = Sum(x, a, b)"),
+    ]:
+        yield name, parsed(18, row, f"<{tensors}> {{ {text} }}", 40)
+    for name, tensors, text in [
+        ("mean", "int64[1] axes = {1}", "b = ReduceMean(i, axes)"),
+        ("padded", "int64[4] p = {0, 1, 0, 0}, int64 c = {7}", "a = Pad(i, p)  b = Div(a, c)"),
+        ("table", "int64[3] t = {1, -3, 5}, int64 c = {2}, int64 n = {3}", "k = Mod<fmod=1>(i, n)  a = Gather(t, k)  b = Div(a, c)"),
+        ("root", "float c = {0.5}", "a = Abs(i)  b = Pow(a, c)"),
+        ("power", "int64 c = {3}, int64 n = {9}", "k = Mod(i, n)  b = Pow(c, k)"),
+        ("bytes", "uint8 c = {128}, int8 d = {3}", "a = Cast<to=2>(i)  e = Sub(a, c)  f = Cast<to=3>(e)  b = Mul(f, d)"),
+        ("truths", "", "t = Greater(x, x)  a = Relu(x)  b = CastLike(a, t)"),
+        ("refused-Mul", "int64 c = {1000003}", "b = Mul(i, c)"),
+        ("refused-Cast", "", "b = Cast<to=12>(i)"),
+    ]:
+        text = f"<float s = {{200}}{tensors and ', '}{tensors}> {{ w = Mul(x, s)  i = Cast<to=7>(w)  {text}  y = Cast<to=1>(b) }}"
+        yield name if name.startswith("refused") else f"integer-{name}", parsed(18, row, text, 40)
+
+
+def images():
+    image = "(float[n, 4, 5, 3] x) => (float[n, c, h, w] y)"
+    nearest = [("tf_half_pixel_for_nn", "floor"), ("half_pixel", "round_prefer_floor"), ("align_corners", "round_prefer_ceil"), ("asymmetric", "ceil")]
+    for i, (mode, where, rounding) in enumerate([("nearest", *pair) for pair in nearest] + [("linear", where, "floor") for where, _ in nearest[1:]]):
+        settings = f'mode="{mode}", coordinate_transformation_mode="{where}", nearest_mode="{rounding}"'
+        yield f"resize-{i}", parsed(11, image, f"<float[0] r = {{}}, float[4] s = {{1, 1, 0.7, 2.5}}> {{ y = Resize<{settings}>(x, r, s) }}", 4, 5, 3)
+    yield "resize-of-axes", parsed(18, image, '<int64[2] s = {7, 1}> { y = Resize<axes=[3, 2], mode="linear", coordinate_transformation_mode="pytorch_half_pixel">(x, "", "", s) }', 4, 5, 3)
+    yield "resize-10", parsed(10, image, "<float[4] s = {1, 1, 0.7, 1.5}> { y = Resize(x, s) }", 4, 5, 3)
+    yield "upsample", parsed(7, image, "{ y = Upsample<scales=[1.0, 1.0, 2.0, 3.0]>(x) }", 4, 5, 3)
+    yield "norm-by-group", with_tensors(parsed(18, image, "{ y = GroupNormalization<num_groups=2>(x, s, b) }", 4, 5, 3), s=(2,), b=(2,))
+
+
 def answer(model, x):
     session = onnxruntime.InferenceSession(model.SerializeToString())
     port = session.get_inputs()[0]
@@ -162,14 +236,14 @@ def answer(model, x):
     return np.concatenate([session.run(None, {port.name: part})[-1] for part in parts])
 
 
-def main(seed=0, count=76, path=STORED):
+def main(seed=0, count=108, path=STORED):
     warnings.filterwarnings("ignore")
     logging.disable()
     onnxruntime.set_default_logger_severity(4)
     r = random.Random(int(seed))
     torch.manual_seed(int(seed))
     np.random.seed(int(seed))
-    found = {name: (model, x, answer(model, x)) for name, (model, x) in other_exporters()}
+    found = {name: (model, x, answer(model, x)) for name, (model, x) in [*other_exporters(), *loops_and_cells(), *arithmetic(), *images()]}
     while len(found) < int(count):
         try:
             model, x = exported(r)

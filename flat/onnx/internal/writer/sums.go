@@ -116,7 +116,7 @@ func (w *writer) diagonals(n *graph.Node) tensor {
 		weight := float32(min(1, max(0, float64(score)/n.Softness-threshold)))
 		for j := range length {
 			input, output := (d+j)%len(scores), j
-			if outputs >= inputs {
+			if outputs > inputs {
 				input, output = output, input
 			}
 			matrix[input*outputs+output] = weight * v[d*length+j]
