@@ -124,7 +124,7 @@ func (b *episodeBuilder) act() error {
 	for _, m := range policy.Memories {
 		state = append(state, b.State(nil, b.Broadcast(b.Number(0), m.Now.Shape)))
 	}
-	out, next := b.Builder.Step(policy, seen, state)
+	out, next := b.Unroll(policy, seen, state)
 	for i, now := range state {
 		b.memories = append(b.memories, graph.Carry{Now: now, Next: b.Next(now, next[i])})
 	}
@@ -133,7 +133,7 @@ func (b *episodeBuilder) act() error {
 }
 
 func (b *episodeBuilder) step() error {
-	result, err := b.run("step", b.simulation.Step)
+	result, err := b.run("step", b.Step)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ type Graph struct {
 	Scale, L1, L2  float64
 
 	// Memories are the states of layers that take one step. Now is zeros, and Next is no node of
-	// that kind, but the value itself. Only [Builder.Step] hands them on.
+	// that kind, but the value itself. Only [Builder.Unroll] hands them on.
 	Memories []Carry
 
 	Episode *Episode // of a simulator, which has no Loss, and perhaps no Output

@@ -8,8 +8,8 @@ func (g Graph) StateSize() (size int) {
 	return size
 }
 
-// Step builds the layers again for another input, and with the memories in that state. It returns their output, and the memories' next values.
-func (b *Builder) Step(g Graph, input *Node, state []*Node) (output *Node, next []*Node) {
+// Unroll builds one step of the layers for another input, and with the memories in that state. It returns their output, and the memories' next values.
+func (b *Builder) Unroll(g Graph, input *Node, state []*Node) (output *Node, next []*Node) {
 	roots, now := []*Node{g.Output}, map[*Node]*Node{}
 	for i, m := range g.Memories {
 		roots, now[m.Now] = append(roots, m.Next), state[i]
@@ -37,7 +37,7 @@ func Stateful(g Graph, sample []int) Graph {
 	for _, m := range g.Memories {
 		state = append(state, take(m.Now.Shape))
 	}
-	output, next := b.Step(g, input, state)
+	output, next := b.Unroll(g, input, state)
 	parts := append([]*Node{output}, next...)
 	for i, part := range parts {
 		parts[i] = b.Reshape(part, []int{part.Size()})

@@ -142,7 +142,7 @@ func raw[T float32 | float64 | int64](values []T) []byte {
 // constant stores a small tensor only once.
 func (w *writer) constant(kind pb.TensorProto_DataType, dims []int, data []byte) string {
 	const small = 128
-	key := fmt.Sprint(kind, dims, len(data), data[:min(small, len(data))])
+	key := fmt.Sprintf("%v %v %x", kind, dims, data[:min(small, len(data))])
 	if w.constants[key] == "" || len(data) > small {
 		w.constants[key] = w.newName("const")
 		w.store(w.constants[key], kind, dims, data)
