@@ -158,7 +158,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="*", default=list(STANDARD_SAMPLES), help="model files, or standard models' names")
     parser.add_argument("--samples", type=positive, help="default: a standard model's own number, else 2,048")
-    parser.add_argument("--population", type=positive, help="default: 256, or 1,024 for swingup")
+    parser.add_argument("--population", type=positive, help="default: 256, or 4,096 for swingup")
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--seconds", type=float, default=0.5, help="for each setting")
     args = parser.parse_args()
@@ -179,7 +179,7 @@ def main() -> None:
             parser.error(f"{name} is neither a file nor one of {', '.join(STANDARD_SAMPLES)}")
         samples = args.samples or STANDARD_SAMPLES.get(name, 2048)
         if name == "swingup":
-            size = args.population or 1024
+            size = args.population or 4096
             took, settings = fastest(iter([({}, episodes(size, samples))]), torch.zeros(swingup.PARAMETERS), device, args.seconds)
             rate = round(1e6 * size * samples * swingup.STEPS / took)
             print(json.dumps({"model": name, "population": size, "steps_per_second": rate, "settings": settings}), flush=True)

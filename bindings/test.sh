@@ -24,6 +24,7 @@ provide oldest python=3.10 pip numpy pytest arviz
 provide julia julia
 [[ ${1:-} != install ]] || exit 0
 
+export CUDA_HOME=$scratch # which holds no toolkit; gpu/test.sh tests the packages beside one
 python=$cache/python/bin/python
 "$python" -m mypy --strict --allow-any-generics --ignore-missing-imports --follow-imports=silent --config-file python/pyproject.toml --cache-dir "$scratch/mypy" python/src python/hatch_build.py
 "$python" -m pip wheel --quiet --no-deps --no-build-isolation --no-index --wheel-dir "$scratch" ./python

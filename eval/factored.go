@@ -1,14 +1,12 @@
 package eval
 
 import (
-	"bytes"
 	"context"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/engine/rewrite"
-	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // factored runs the graphs of [rewrite.Factorize] for a [LowRank], a block of members at a time.
@@ -112,7 +110,7 @@ func (f *factorizer) factoredFor(l *LowRank) (*factored, error) {
 	}
 	f.next = f.next[:0]
 	for _, t := range f.tensors {
-		f.next = append(f.next, l.noiseOf(t))
+		f.next = append(f.next, rewrite.NoiseOf(t, l.Sigma, func(m rewrite.Matrix) bool { return slices.Contains(l.Matrices, Matrix(m)) }))
 	}
 	if f.rank == l.Rank && slices.Equal(f.noise, f.next) {
 		return f.factored, nil
@@ -127,17 +125,4 @@ func (f *factorizer) factoredFor(l *LowRank) (*factored, error) {
 	}
 	f.rank, f.noise, f.factored = l.Rank, slices.Clone(f.next), made
 	return made, nil
-}
-
-// noiseOf returns how a Parameter differs among the members.
-func (l *LowRank) noiseOf(t *graph.Node) rewrite.Noise {
-	sigma := l.Sigma[t.Offset:][:t.Size()]
-	even := bytes.Equal(memory.Bytes(sigma[1:]), memory.Bytes(sigma[:len(sigma)-1]))
-	switch {
-	case even && sigma[0] == 0:
-		return rewrite.NoNoise
-	case even && len(t.Shape) > 1 && slices.Contains(l.Matrices, Matrix(rewrite.MatrixOf(t))):
-		return rewrite.LowRankNoise
-	}
-	return rewrite.AnyNoise
 }

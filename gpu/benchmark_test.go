@@ -3,6 +3,7 @@
 package gpu
 
 import (
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/standin"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
+	"github.com/nograd-go/nograd/search"
 )
 
 // BenchmarkCard gives the time of one loss on all samples: alone, among many goroutines' calls, and in a population.
@@ -53,15 +55,38 @@ func BenchmarkCard(b *testing.B) {
 	}
 }
 
-// BenchmarkSwingUp gives the steps a second of a generation of 1,024 members.
+// BenchmarkSwingUp gives the steps a second of a generation of 4,096 members.
 func BenchmarkSwingUp(b *testing.B) {
 	w, e := standard(b, "swingup")
 	simulator, _ := w.Model.Simulator()
-	population := gaussian(w.Model, 1024)
+	population := gaussian(w.Model, 4096)
 	for b.Loop() {
 		lossesOf(b, e, population, eval.Batch{})
 	}
 	b.ReportMetric(float64(b.N*population.Size*w.Samples*simulator.Steps)/1e6/b.Elapsed().Seconds(), "Msteps/s")
+}
+
+// BenchmarkGeneration gives the time of a strategy's whole generation, on a batch of 128: noise, losses and the update.
+func BenchmarkGeneration(b *testing.B) {
+	for _, algorithm := range []string{"openes", "pgpe", "snes", "lowrank"} {
+		b.Run(algorithm, func(b *testing.B) {
+			w, e := standard(b, "mlp-mnist")
+			c := search.Config{Algorithm: algorithm, Population: 1024}
+			if algorithm == "lowrank" {
+				c.Matrices = eval.Matrices(w.Model)
+			}
+			done := errors.New("the benchmark is over")
+			o := search.Options{Evals: 1 << 40, Batch: 128, OnGeneration: func(search.Progress) error {
+				if b.Loop() {
+					return nil
+				}
+				return done
+			}}
+			if _, err := search.Run(b.Context(), e, cases.Must(search.New(w.Model.Init(1), c))(b), o); !errors.Is(err, done) {
+				b.Fatal(err)
+			}
+		})
+	}
 }
 
 // BenchmarkNodes gives the time of one estimate of all slopes, on a batch of 128.

@@ -5,6 +5,6 @@
 // to rounding. They do not depend on the memory budget, or on which calls
 // happen to share a launch.
 //
-// The package needs the build tag cuda, cgo, and the CUDA toolkit; without the
+// The package needs the build tag cuda, cgo, and the CUDA toolkit, and at run time the driver and NVRTC. Without the
 // tag, [New] returns [ErrNotBuilt]. See docs/gpu.md.
 package gpu

@@ -12,8 +12,13 @@ type driver interface {
 
 	upload(dst uint64, pinned []byte) error
 	download(pinned []byte, src uint64) error
-	launch(entry, blocks, members int, args cuda.Args) error
+	launch(launch) error
 	synchronize() error
+
+	// record makes a graph of launches, one after another. amend changes one of those for later replays.
+	record([]launch) (graph int, err error)
+	amend(graph, node int, l launch) error
+	replay(graph int) error
 
 	// close frees whatever has been acquired, even after an error.
 	close() error

@@ -28,6 +28,7 @@ type card struct {
 	capability int
 	stream     cu.Stream
 	functions  []cu.Function
+	graphs     []cudaGraph
 	loaded     map[string]int // the first function of each source
 	args       *cuda.Args
 	slots      []unsafe.Pointer // to each field of args
@@ -45,7 +46,7 @@ func failed(call string, err error) error {
 	case err == nil:
 		return nil
 	case is(C.CUDA_ERROR_UNSUPPORTED_PTX_VERSION):
-		return fmt.Errorf("CUDA: %s: the driver is older than NVRTC (error 222); update the driver, or build with the CUDA version that nvidia-smi shows", call)
+		return fmt.Errorf("CUDA: %s: the driver is older than NVRTC (error 222); update the driver, or set CUDA_HOME to the CUDA version that nvidia-smi shows", call)
 	case slices.ContainsFunc(lasting, is):
 		return fmt.Errorf("CUDA: %s: %w: %w", call, err, eval.ErrBroken)
 	}
@@ -169,9 +170,9 @@ func (c *card) download(pinned []byte, src uint64) error {
 	return failed("copying from the card", cu.MemcpyDtoHAsync(unsafe.Pointer(&pinned[0]), cu.DevicePtr(src), int64(len(pinned)), c.stream))
 }
 
-func (c *card) launch(entry, blocks, members int, args cuda.Args) error {
-	*c.args = args
-	return failed("launching a kernel", c.functions[entry].Launch(blocks, members, 1, cuda.Threads, 1, 1, 0, c.stream, c.slots))
+func (c *card) launch(l launch) error {
+	*c.args = l.args
+	return failed("launching a kernel", c.functions[l.entry].Launch(l.blocks, l.members, 1, cuda.Threads, 1, 1, 0, c.stream, c.slots))
 }
 
 func (c *card) synchronize() error { return failed("waiting for the card", c.stream.Synchronize()) }

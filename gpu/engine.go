@@ -1,13 +1,20 @@
 package gpu
 
 import (
+	"sync/atomic"
+	"unsafe"
+
 	"github.com/nograd-go/nograd/eval"
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
+	"github.com/nograd-go/nograd/internal/engine/rewrite"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/memory"
 )
+
+// newProgram is a variable so that tests can compare the kernels of two choices.
+var newProgram = cuda.New
 
 // engine runs requests on a card. Only the card's own thread uses it.
 type engine struct {
@@ -20,6 +27,7 @@ type engine struct {
 
 	requests []*request // of the round in progress
 	maker    *maker
+	stop     *atomic.Uint32 // in pinned memory, where long loops look for it
 
 	// What the arena holds beside the data.
 	owner  *scheme
@@ -36,6 +44,8 @@ type stage struct {
 	program *cuda.Program
 	table   uint64
 	entries int // the driver's number of its first
+
+	factors []rewrite.Factors // that its members have in place of some matrices
 }
 
 // A scheme is the tables of some stages that take turns. Whichever works has all the arena but the data.
@@ -71,7 +81,7 @@ func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) 
 		p = plan.Of(graphOf(problem))
 	}
 	data := demand{samples: inputs.Len(), rows: [2]int{len(e.data[0]) / inputs.Len(), len(e.data[1]) / inputs.Len()}}
-	e.main = new(scheme).newStage(p, cuda.New(p, inputs, labels), data)
+	e.main = new(scheme).newStage(p, newProgram(p, inputs, labels), data)
 
 	free, err := card.freeMemory()
 	if err != nil {
@@ -83,13 +93,14 @@ func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) 
 	}
 	e.bytes = size
 	var pinned []byte
-	if e.base, pinned, err = card.reserve(size, min(pinnedBytes, max(size, 8*3*maxMembers))); err != nil {
+	if e.base, pinned, err = card.reserve(size, min(pinnedBytes, max(size, 8*3*maxMembers)+alignment)); err != nil {
 		return nil, err
 	}
 	if err := e.main.settle(card, most, e.base); err != nil {
 		return nil, err
 	}
-	e.stream = stream{driver: card, pinned: pinned}
+	e.stream, e.stop = stream{driver: card, pinned: pinned[alignment:]}, (*atomic.Uint32)(unsafe.Pointer(&pinned[0]))
+	e.stop.Store(0)
 	if e.use(e.main); most.resident {
 		e.upload(e.rows[0], e.data[0])
 		e.upload(e.rows[1], e.data[1])
@@ -99,7 +110,7 @@ func newEngine(card driver, problem *eval.Problem, budget int) (*engine, error) 
 
 // furtherStage writes the kernels of another plan for the same data.
 func (e *engine) furtherStage(problem *eval.Problem, p *plan.Plan) *stage {
-	return new(scheme).newStage(p, cuda.New(p, problem.Data().Inputs(), problem.Data().Labels()), e.main.demand)
+	return new(scheme).newStage(p, newProgram(p, problem.Data().Inputs(), problem.Data().Labels()), e.main.demand)
 }
 
 func (e *engine) leastCapacity() capacity {
@@ -128,7 +139,7 @@ func (e *engine) use(s *stage) {
 // launch takes a kernel of the stage at work.
 func (e *engine) launch(k cuda.Kernel, tiles, members int, args cuda.Args) {
 	k = k.For(tiles, members)
-	e.stream.launch(e.entries+k.Entry, k.Blocks(tiles), members, args)
+	e.stream.launch(launch{e.entries + k.Entry, k.Blocks(tiles), members, args})
 }
 
 func (s *stage) count(batch []int) int {
@@ -155,10 +166,10 @@ func (e *engine) round(q *queue) bool {
 		e.evaluate()
 	}
 	err := e.finish()
-	if err != nil || e.requests[0].errand != nil && e.requests[0].err != nil {
+	errandFailed := e.requests[0].errand != nil && e.requests[0].err != nil
+	if stopped := q.settle(e.requests, err); stopped || errandFailed || err != nil {
 		e.owner, e.stage = nil, nil
 	}
-	q.settle(e.requests, err)
 	return true
 }
 
@@ -203,7 +214,11 @@ func (e *engine) run(members int) {
 		})
 		return
 	}
-	e.launch(e.program.Norms, 1, members, cuda.Args{Out: e.norms, Params: e.members})
+	norms := cuda.Args{Out: e.norms, Params: e.members, Samples: uint64(p.Params)}
+	if e.factors != nil { // The members are known to be finite, and have no penalty.
+		norms.Samples = 0
+	}
+	e.launch(e.program.Norms, 1, members, norms)
 	if p.Loss.Averages {
 		if !e.pass(members, func(c slab) { e.steps(c, 0, p.Final, true) }) {
 			return
@@ -213,6 +228,8 @@ func (e *engine) run(members int) {
 	finished := e.pass(members, func(c slab) {
 		if p.Episode != nil {
 			e.episodes(c)
+		} else if e.program.Whole != nil {
+			e.whole(c)
 		} else if p.Loss.OfAverages || p.Loss.Averages && c.samples == n { // The earlier values are not needed, or are still there.
 			e.steps(c, p.Final, len(p.Steps), false)
 		} else {

@@ -128,9 +128,7 @@ func (s *estimator) estimate(e *engine) error {
 			}
 		}
 	}
-	for done := 0; done < len(s.result) && e.err == nil; {
-		done += copy(s.result[done:], memory.As[float32](e.download(s.slope+uint64(4*done), 4*(len(s.result)-done))))
-	}
+	e.fetch(s.result, s.slope)
 	return nil
 }
 

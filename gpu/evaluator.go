@@ -32,11 +32,13 @@ type Evaluator struct {
 	name    string
 	bytes   int
 
-	main      *stage
-	measuring *stage // gives the metrics too
-	queue     queue
-	stopped   chan struct{}
-	closeErr  error
+	main       *stage
+	measuring  *stage // gives the metrics too
+	factorizer factorizer
+	summing    summing
+	queue      queue
+	stopped    chan struct{}
+	closeErr   error
 }
 
 var _ interface {
@@ -52,7 +54,7 @@ func New(problem *eval.Problem, options Options) (*Evaluator, error) {
 		return nil, fmt.Errorf("the memory budget is %d bytes; expected a positive number", options.Memory)
 	}
 	e := &Evaluator{problem: problem, outputs: problem.Model().Output().Size(), stopped: make(chan struct{})}
-	e.queue.ready.L = &e.queue.mu
+	e.queue.ready.L, e.summing.errand = &e.queue.mu, e.summing.sum
 	started := make(chan error)
 	go e.serve(options, started)
 	if err := <-started; err != nil {
@@ -83,6 +85,7 @@ func (e *Evaluator) serve(options Options, started chan<- error) {
 	engine.maker = startMaker(e.Dim())
 	defer engine.maker.stop()
 	e.name, e.bytes, e.main = card.name(), engine.bytes, engine.main
+	e.queue.stop = engine.stop
 	started <- nil
 	for engine.round(&e.queue) {
 	}

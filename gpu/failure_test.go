@@ -3,18 +3,24 @@
 package gpu
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
+	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/gpu/internal/standin"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 )
@@ -32,6 +38,7 @@ const forever = math.MaxInt32
 func failEachCall(t *testing.T, count int64, session func() error) {
 	standin.Require(t)
 	defer standin.Fail(0, 0, 0)
+	t.Setenv("XDG_CACHE_HOME", os.DevNull) // so that every session compiles
 	start := standin.Count()
 	if err := session(); err != nil {
 		t.Fatal(err)
@@ -108,6 +115,7 @@ func TestCompilingLeavesSignalsToGo(t *testing.T) {
 	if standin.Present() {
 		standin.Become(t, standin.Machine{Capability: 90, Cold: true})
 	}
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	ctx, stop := signal.NotifyContext(t.Context(), os.Interrupt)
 	defer stop()
 	problem := loadProblem(t, "linear")
@@ -135,6 +143,59 @@ func TestALastingFaultIsToldApart(t *testing.T) {
 		standin.Fail(0, 1, code)
 		if _, err := e.Loss(problem.Model().Init(1)); err == nil || errors.Is(err, eval.ErrBroken) != lasts {
 			t.Errorf("result %d gives %v", code, err)
+		}
+	}
+}
+
+func TestKernelsAreCompiledOnce(t *testing.T) {
+	standin.Require(t)
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	c, before := cases.Load(t, "linear"), standin.Count().Compilations
+	for range 2 {
+		cases.Close(t, "loss", []float64{cases.Must(open(t, problemOf(t, c.Model, c.Data), small).Loss(c.Row(0)))(t)}, c.Losses[:1], 1e-5)
+	}
+	if n := standin.Count().Compilations - before; n != 1 {
+		t.Errorf("%d compilations", n)
+	}
+}
+
+func TestNVRTCIsSoughtWhereItIsInstalledAndNoNewerThanTheDriver(t *testing.T) {
+	toolkit, packages := t.TempDir(), t.TempDir()
+	all := []string{toolkit + "/lib64/libnvrtc.so.12", packages + "/nvidia/cu13/lib/libnvrtc.so.13", packages + "/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"}
+	for _, path := range all {
+		cases.Must(0, errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)))(t)
+	}
+	t.Setenv("CUDA_HOME", toolkit)
+	t.Setenv("NOGRAD_NVRTC_PATH", packages)
+	for driver, want := range map[int][]string{14: append(all, "libnvrtc.so.13"), 12: {all[0], all[2], "libnvrtc.so.12"}} {
+		if got := nvrtcCandidates(driver)[:len(want)]; !slices.Equal(got, want) {
+			t.Errorf("CUDA %d: got %v", driver, got)
+		}
+	}
+	if nvrtcCandidates(11) != nil || openNVRTC(all[0]) != nil {
+		t.Error("expected no NVRTC for an old driver, or from an empty file")
+	}
+}
+
+func TestALongLaunchIsCancelled(t *testing.T) {
+	for name, text := range map[string]string{
+		"episodes": "{simulator: {steps: 10000000, params: {a: {init: 1}}, start: x = 0, step: 'x = sin(x + a); loss = x'}}",
+		"a team":   "{input: [1], layers: [{type: dense, out: 32}], simulator: {steps: 10000000, observe: '[t]', step: 'loss = out[0] + out[31]'}}",
+		"a scan":   `{input: [1], layers: [{type: formula, params: {a: []}, code: "for i in range(1000000):\n  x = sin(x + a)\nx"}], loss: mse}`,
+	} {
+		model, data := cases.Must(flat.Parse([]byte(text)))(t), cases.Must(dataset.Episodes(4096))(t)
+		if name == "a scan" {
+			data = cases.Must(bench.RandomData(model, 4096, 1))(t)
+		}
+		e := open(t, problemOf(t, model, data), 256<<20)
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+		// It would take hours on the stand-in, and minutes on a card.
+		if err := e.Evaluate(ctx, gaussian(model, 512), eval.Batch{}, make([]float64, 512)); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("%s: got %v", name, err)
+		}
+		cancel()
+		if population := gaussian(model, 1); name == "a scan" {
+			cases.Close(t, "the next loss", evaluate(t, e, population, []int{5}), onCPU(e.problem, population, []int{5}), 1e-4)
 		}
 	}
 }

@@ -80,6 +80,13 @@ func (f frozen) submit(w work, batch eval.Batch) error {
 		return err
 	}
 	w.stage, w.batch, w.seed[0] = f.stage, batch.Samples, batch.Seed
+	if l, ok := w.population.(*eval.LowRank); ok && w.stage.plan.Columns() == 1 {
+		s, err := f.factoredStage(w.ctx, l)
+		if err != nil {
+			return err
+		}
+		w.stage = cmp.Or(s, w.stage)
+	}
 	_, err := f.queue.submit(w)
 	return err
 }

@@ -188,7 +188,7 @@ func TestGaussianMembersHaveTheCPUsBits(t *testing.T) {
 		if variant >= 2 {
 			g.Lower, g.Upper = slices.Repeat([]float32{-1}, dim), slices.Repeat([]float32{0.5}, dim)
 		}
-		e.generate(e.members, g, &request{id: 1 + variant, done: first, taken: members})
+		e.generate(e.members, &eval.LowRank{Gaussian: *g}, &request{id: 1 + variant, done: first, taken: members})
 		got, want := memory.As[float32](e.download(e.members, 4*dim*members)), make([]float32, dim)
 		if err := e.finish(); err != nil {
 			t.Fatal(err)

@@ -22,7 +22,12 @@ import (
 const small = 4 << 20
 
 func TestMain(m *testing.M) {
+	cache, err := os.MkdirTemp("", "kernels")
+	if err != nil || os.Setenv("XDG_CACHE_HOME", cache) != nil {
+		panic(err)
+	}
 	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) {
+		_ = os.RemoveAll(cache) // It is only a cache.
 		if c := standin.Count(); c.Live != 0 || c.Violations != 0 {
 			fmt.Printf("FAIL: %d of the driver's objects leaked, and it was misused %d times\n", c.Live, c.Violations)
 			code = 1

@@ -1,24 +1,19 @@
 #!/usr/bin/env bash
 # The script "run" of the bundle that test.sh packs: the tests on a card, then the
-# benchmarks, and then PyTorch's if $PYTHON or python3 has it. Arguments go to the tests.
+# benchmarks, and then PyTorch's and JAX's if $PYTHON or python3 has them. Arguments go to the tests.
 set -euo pipefail
 cd "$(dirname "$0")"
 
 readonly python=${PYTHON:-python3}
 
 # NVRTC comes from a toolkit, or else from the wheel that PyTorch installs.
-wheels=$("$python" -c 'import nvidia; print(list(nvidia.__path__)[0])' 2>/dev/null) || true
-for dir in "${CUDA_HOME:-/usr/local/cuda}"/{lib64,lib} /usr/local/cuda-13*/lib64 "$wheels/cu13/lib"; do
-	if [[ -e $dir/libnvrtc.so.13 ]]; then
-		export LD_LIBRARY_PATH=$dir${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
-		break
-	fi
-done
+NOGRAD_NVRTC_PATH=$("$python" -c 'import sys; print(":".join(sys.path))' 2>/dev/null) || true
+export NOGRAD_NVRTC_PATH
 
 nvidia-smi --query-gpu=name,driver_version,memory.total --format=csv || true
 
 printf '\n== Tests\n'
-./gpu.test "$@"
+./gpu.test -test.timeout 60m "$@"
 
 printf '\n== Benchmarks\n'
 ./nograd bench --device cuda
@@ -29,4 +24,11 @@ if "$python" -c 'import torch, yaml' 2>/dev/null; then
 	"$python" bench/torch_gpu.py
 else
 	echo "$python lacks PyTorch or PyYAML; skipped"
+fi
+
+printf '\n== JAX\n'
+if "$python" -c 'import jax' 2>/dev/null; then
+	"$python" bench/jax_gpu.py
+else
+	echo "$python lacks JAX; skipped"
 fi

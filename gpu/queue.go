@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nograd-go/nograd/eval"
 )
@@ -23,7 +24,9 @@ type work struct {
 }
 
 // merges reports whether the work can share a round.
-func (w *work) merges() bool { return w.outputs == nil && w.items == nil && w.errand == nil }
+func (w *work) merges() bool {
+	return w.outputs == nil && w.items == nil && w.errand == nil && w.stage.factors == nil
+}
 
 func (w *work) members() int {
 	if w.population == nil {
@@ -50,6 +53,9 @@ type queue struct {
 	waiting, free []*request
 	submitted     uint64
 	closed        bool
+
+	round []*request     // in progress
+	stop  *atomic.Uint32 // ends the long loops of that round
 }
 
 // submit waits until the work is over. It returns the loss, if that is of a vector.
@@ -74,13 +80,27 @@ func (q *queue) submit(w work) (float64, error) {
 	q.mu.Unlock()
 	q.ready.Signal()
 
-	<-r.over
+	select {
+	case <-r.over:
+	case <-w.ctx.Done():
+		q.abandon()
+		<-r.over
+	}
 	loss, err := r.loss[0], r.err
 	*r = request{over: r.over}
 	q.mu.Lock()
 	q.free = append(q.free, r)
 	q.mu.Unlock()
 	return loss, err
+}
+
+// abandon stops the round in progress if all its calls have been cancelled.
+func (q *queue) abandon() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.round != nil && !slices.ContainsFunc(q.round, func(r *request) bool { return r.ctx.Err() == nil }) {
+		q.stop.Store(1)
+	}
 }
 
 // take moves to round the oldest request, and others that can share its
@@ -105,15 +125,20 @@ func (q *queue) take(round []*request) []*request {
 			rest = append(rest, r)
 		}
 	}
-	q.waiting = rest
+	q.waiting, q.round = rest, round
 	return round
 }
 
 // settle ends the requests of a round that are over. The others go to the back, so that a long call holds up no short one.
-func (q *queue) settle(round []*request, err error) {
+// It reports whether the round was stopped, which leaves its values unfinished.
+func (q *queue) settle(round []*request, err error) (stopped bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.round, stopped = nil, q.stop.Swap(0) != 0
 	for _, r := range round {
+		if stopped && err == nil {
+			r.err = r.ctx.Err()
+		}
 		if r.done += r.taken; r.err == nil {
 			r.err = err
 		}
@@ -123,6 +148,7 @@ func (q *queue) settle(round []*request, err error) {
 			q.waiting = append(q.waiting, r)
 		}
 	}
+	return stopped
 }
 
 func (q *queue) close() {

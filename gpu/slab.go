@@ -1,6 +1,8 @@
 package gpu
 
 import (
+	"unsafe"
+
 	"github.com/nograd-go/nograd/gpu/internal/cuda"
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
@@ -29,7 +31,7 @@ func (e *engine) value(c slab, i int) (address, tiles uint64) {
 
 // args returns the arguments that do not depend on a step.
 func (e *engine) args(k cuda.Kernel) cuda.Args {
-	return cuda.Args{Params: e.members, Table: e.table + uint64(4*k.Table), Constants: e.table, Scratch: e.scratch}
+	return cuda.Args{Params: e.members, Table: e.table + uint64(4*k.Table), Constants: e.table, Scratch: e.scratch, Stop: uint64(uintptr(unsafe.Pointer(e.stop)))}
 }
 
 // scratchOf returns where a kernel's selections or sums lie, for one member after another.
@@ -104,6 +106,13 @@ func (e *engine) episodes(c slab) {
 	e.launch(e.program.Episodes, c.tiles(), c.members, args)
 }
 
+// whole takes the slab from its shared values to its losses, in one launch.
+func (e *engine) whole(c slab) {
+	args := e.args(*e.program.Whole)
+	args.Out, args.In, args.Tiles = e.values, e.shared, uint64(c.tiles())
+	e.launch(*e.program.Whole, c.tiles(), c.members, args)
+}
+
 // gather sends the slab's samples, for data that does not stay on the card.
 func (e *engine) gather(c slab, batch []int) {
 	for kind, size := range e.demand.rows {
@@ -130,6 +139,9 @@ func (e *engine) step(c slab, i int) {
 	s := &e.plan.Steps[i]
 	for _, k := range e.program.Steps[i] {
 		args, tiles := e.args(k), c.tiles()
+		if e.factors != nil && e.program.Shares(s) {
+			args.Params = e.gaussian // which starts with the mean
+		}
 		switch args.Tiles = uint64(tiles); s.Op {
 		case plan.Contract, plan.Bands, plan.Lookup:
 			args.Weight, args.Bias, args.Gamma, args.Beta = uint64(s.Weight), uint64(s.Bias), uint64(s.Gamma), uint64(s.Beta)

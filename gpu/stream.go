@@ -1,6 +1,6 @@
 package gpu
 
-import "github.com/nograd-go/nograd/gpu/internal/cuda"
+import "github.com/nograd-go/nograd/internal/memory"
 
 // stream queues work on a driver, and keeps the first error until [stream.finish].
 // All copies pass through one pinned buffer, which is reused after each wait.
@@ -13,6 +13,9 @@ type stream struct {
 	// pinned[sent:used] is still to be copied to dst. Uploads that adjoin become one copy.
 	sent, used int
 	dst        uint64
+
+	pending []launch // come before that copy
+	replayer
 }
 
 func (s *stream) upload(dst uint64, data []byte) {
@@ -30,15 +33,33 @@ func (s *stream) upload(dst uint64, data []byte) {
 }
 
 func (s *stream) flush() {
-	if s.used > s.sent && s.err == nil {
+	if s.used == s.sent {
+		return
+	}
+	if s.dispatch(); s.err == nil {
 		s.busy, s.err = true, s.driver.upload(s.dst, s.pinned[s.sent:s.used])
 	}
 	s.dst, s.sent = s.dst+uint64(s.used-s.sent), s.used
 }
 
-func (s *stream) launch(entry, blocks, members int, args cuda.Args) {
-	if s.flush(); s.err == nil {
-		s.busy, s.err = true, s.driver.launch(entry, blocks, members, args)
+func (s *stream) launch(l launch) {
+	s.flush()
+	if s.pending = append(s.pending, l); len(s.pending) == mostReplayed {
+		s.dispatch()
+	}
+}
+
+func (s *stream) dispatch() {
+	if len(s.pending) > 0 && s.err == nil {
+		s.busy, s.err = true, s.send(s.driver, s.pending)
+	}
+	s.pending = s.pending[:0]
+}
+
+// fetch fills dst from the card.
+func (s *stream) fetch(dst []float32, src uint64) {
+	for done := 0; done < len(dst) && s.err == nil; {
+		done += copy(dst[done:], memory.As[float32](s.download(src+uint64(4*done), 4*(len(dst)-done))))
 	}
 }
 
@@ -47,7 +68,8 @@ func (s *stream) launch(entry, blocks, members int, args cuda.Args) {
 // room that uploads were sent from.
 func (s *stream) download(src uint64, size int) []byte {
 	data := s.pinned[:min(size, len(s.pinned))]
-	if s.flush(); s.err == nil {
+	s.flush()
+	if s.dispatch(); s.err == nil {
 		s.busy, s.err = true, s.driver.download(data, src)
 	}
 	if s.wait(); s.err != nil {
@@ -58,7 +80,8 @@ func (s *stream) download(src uint64, size int) []byte {
 
 // wait lets the card catch up. It does so after an error too, as copies may still be reading the buffer.
 func (s *stream) wait() {
-	if s.flush(); s.busy {
+	s.flush()
+	if s.dispatch(); s.busy {
 		if err := s.driver.synchronize(); s.err == nil {
 			s.err = err
 		}

@@ -5,7 +5,7 @@
 #	gpu/test.sh quick               the linters, a quarter of the cases, and the driver's faults, with CUDA 12
 #	gpu/test.sh install             the toolkit that quick needs
 #	gpu/test.sh test [ARGS...]      go test -tags cuda ARGS, on the stand-in; CUDA=13 picks that toolkit
-#	gpu/test.sh bundle OUT.tar.gz   for a machine with a card and CUDA 13, but no Go
+#	gpu/test.sh bundle OUT.tar.gz   for a machine with a card and NVRTC, but no Go
 #
 # It needs Go and g++. It uses the toolkits in $CUDA12_HOME and $CUDA13_HOME, or
 # $CUDA_HOME for the version that it holds, and installs any other with
@@ -15,7 +15,8 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 readonly checkout cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/nograd-gpu
 readonly -A releases=([12]=12.9 [13]=13.2)
-readonly quick_tests='MatchPyTorch|SimulatorsMatch|ManyGoroutines|ACardNewer|LeavesSignals|LastingFault'
+readonly quick_tests='MatchPyTorch|SimulatorsMatch|ManyGoroutines|ACardNewer|LeavesSignals|LastingFault|StrategysSums'
+readonly tests_of_cases='MatchPyTorch|SimulatorsMatch|Conformance|Spill'
 readonly max_bundle_bytes=50000000
 
 scratch=$(mktemp -d)
@@ -74,7 +75,7 @@ build_standin() {
 	mv "$standin.$$" "$standin"
 }
 
-go_test() { go test -tags cuda -count=1 -exec "env 'LD_PRELOAD=$standin'" "$@"; }
+go_test() { go test -tags cuda -count=1 -timeout 60m -exec "env 'LD_PRELOAD=$standin'" "$@"; }
 
 # check_command runs the tagged command on a case, and compares its losses with the CPU's.
 check_command() {
@@ -108,22 +109,48 @@ check_programs() {
 	step "The command, with CUDA 12"
 	check_command
 
-	step "The command and the C library, with CUDA 13"
+	step "The Python and Julia packages"
+	check_packages
+
+	step "The tests, the command and the C library, with CUDA 13"
 	use 13
+	go_test ./gpu/... -run "$tests_of_cases"
 	check_command
 	go build -tags cuda -buildmode=c-shared -o "$scratch/libnograd.so" ./cmd/libnograd
 	g++ -x c -Icmd/libnograd gpu/testdata/card.c -L"$scratch" -lnograd -Wl,-rpath,"$scratch" -Wl,--allow-shlib-undefined -o "$scratch/card"
 	LD_PRELOAD=$standin "$scratch/card"
 }
 
+# check_packages installs the Python and Julia packages beside the toolkit, and uses them with the stand-in and with no driver.
+check_packages() (
+	local tools=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/nograd-bindings case=testdata/cases/linear
+	bindings/test.sh install
+	export CUDA_HOME=${include%/include} PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$scratch/site
+	unset CGO_CPPFLAGS CGO_LDFLAGS
+	"$tools/python/bin/python" -m pip install --quiet --no-deps --no-build-isolation --no-index --target "$PYTHONPATH" ./bindings/python
+	cp -R bindings/julia "$scratch/julia"
+	gpu/build-library.sh "$scratch/julia/deps/libnograd-cuda.so"
+	cp "$PYTHONPATH/nograd/libnograd.so" "$scratch/julia/deps"
+	unset CUDA_HOME
+
+	export XDG_CACHE_HOME=$scratch/cache JULIA_DEPOT_PATH=$scratch/depot:
+	local python=("$tools/python/bin/python" gpu/testdata/package.py "$case")
+	local julia=("$tools/julia/bin/julia" --project="$scratch/julia" gpu/testdata/package.jl)
+	"${python[@]}"
+	LD_PRELOAD=$standin "${python[@]}" "$standin" 1
+	LD_PRELOAD=$standin "${python[@]}" "$standin" 0
+	"${julia[@]}" "no NVIDIA driver"
+	LD_PRELOAD=$standin "${julia[@]}"
+)
+
 bundle() {
 	local dir=$scratch/nograd-gpu size
-	use 13
+	use 12 # A driver of either version takes what this builds.
 	mkdir -p "$dir"/{bench,testdata}
 	go test -c -tags cuda -ldflags=-w -o "$dir/gpu.test" ./gpu
 	go build -tags cuda -ldflags=-w -o "$dir/nograd" ./cmd/nograd
 	cp -R testdata/{cases,simulators,formula.py,torch_model.py} "$dir/testdata"
-	cp -R bench/{models,swingup.py,torch_gpu.py} "$dir/bench"
+	cp -R bench/{models,swingup.py,torch_gpu.py,jax_gpu.py} "$dir/bench"
 	cp gpu/oncard.sh "$dir/run"
 	tar -czf "$1" -C "$scratch" nograd-gpu
 	size=$(wc -c <"$1")

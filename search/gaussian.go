@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
@@ -23,7 +24,9 @@ type gaussian struct {
 	// repair takes members as they were evaluated, moved into the bounds, and not as they were drawn.
 	repair bool
 
-	sums          crew.Job // with its items, if another than the gaussian itself sets those
+	asked         eval.Population // the population, or one that wraps it
+	odd, even     []float64       // by stream of noise: the weights of first and of second
+	sums          crew.Job        // with its items, if another than the gaussian itself sets those
 	items         int
 	noise         []float32
 	first, second []float32 // Σ weight·noise and, unless nil, Σ weight·noise²
@@ -32,7 +35,8 @@ type gaussian struct {
 func newGaussian(s *space, mirrored, adaptsSigma bool) gaussian {
 	c, n := &s.config, len(s.start)
 	g := gaussian{
-		space: s, margin: s.integerMargin(c.Population), weights: make([]float64, c.Population), noise: make([]float32, n), first: make([]float32, n),
+		space: s, margin: s.integerMargin(c.Population), weights: make([]float64, c.Population),
+		odd: make([]float64, 0, c.Population), even: make([]float64, 0, c.Population), noise: make([]float32, n), first: make([]float32, n),
 		population: eval.Gaussian{
 			Mean: slices.Clone(s.start), Sigma: make([]float32, n), Size: c.Population, Mirrored: mirrored, Lower: s.lower, Upper: s.upper,
 		},
@@ -50,8 +54,8 @@ func (g *gaussian) ask() eval.Population {
 			g.population.Sigma[i] = max(g.population.Sigma[i], float32(g.margin*g.grain(int32(i))))
 		}
 	}
-	g.population.Seed = g.seed()
-	return &g.population
+	g.population.Seed, g.asked = g.seed(), &g.population
+	return g.asked
 }
 
 func (g *gaussian) members() int         { return g.population.Size }
@@ -69,7 +73,34 @@ func (g *gaussian) moments(losses, utilities []float64) bool {
 	if g.spreadUtilities != nil {
 		g.ranking.weigh(g.spreads, g.spreadUtilities)
 	}
+	g.weighStreams()
+	if g.summer != nil && len(g.free)*len(losses) >= worthACard && (!g.repair || g.lower == nil) {
+		g.failure = g.summer.SumNoise(g.ctx, g.asked, g.odd, g.even, g.first, g.second)
+		g.cut = g.failure != nil
+		return !g.cut
+	}
 	return g.share(cmp.Or[crew.Job](g.sums, g), cmp.Or(g.items, len(g.runs)), len(g.free)*len(losses))
+}
+
+// A noiseSummer is an evaluator that can set first and second by itself, with the same bits, as a GPU does.
+type noiseSummer interface {
+	SumNoise(ctx context.Context, population eval.Population, odd, even []float64, first, second []float32) error
+}
+
+// worthACard is the values of noise that take longer to draw than a call to a card does.
+const worthACard = 1 << 15
+
+// weighStreams joins the weights of mirrored members, whose noise differs only in its sign.
+func (g *gaussian) weighStreams() {
+	g.odd, g.even = g.odd[:0], g.even[:0]
+	for i := 0; i < g.population.Size; i++ {
+		odd, even := g.weights[i], g.spreads[i]
+		if g.population.Mirrored {
+			i++
+			odd, even = odd-g.weights[i], even+g.spreads[i]
+		}
+		g.odd, g.even = append(g.odd, odd), append(g.even, even)
+	}
 }
 
 // Do sums over all members for one run of parameters, so the workers change no bit.
@@ -84,16 +115,12 @@ func (g *gaussian) sum(from, to int) {
 	if g.second != nil {
 		clear(g.second[from:to])
 	}
-	for i, stream := 0, uint32(0); i < p.Size; i, stream = i+1, stream+1 {
-		odd, even := g.weights[i], g.spreads[i]
-		if p.Mirrored {
-			i++
-			odd, even = odd-g.weights[i], even+g.spreads[i]
-		}
+	for stream, odd := range g.odd {
+		even := g.even[stream]
 		if odd == 0 && even == 0 {
 			continue
 		}
-		g.set.Normal(noise, p.Seed, stream, from)
+		g.set.Normal(noise, p.Seed, uint32(stream), from)
 		if g.repair && g.lower != nil {
 			g.repairNoise(noise, from)
 		}

@@ -25,10 +25,10 @@ const blockSide, blockTerms = 128, 64
 // lowRank is openES with noise of low rank in each matrix, after Sarkar et al., "Evolution strategies at the hyperscale" (arXiv 2511.16652).
 type lowRank struct {
 	*openES
-	asked  eval.LowRank
-	others []run
-	blocks []block
-	rooms  []*blockRoom // by worker
+	factored eval.LowRank
+	others   []run
+	blocks   []block
+	rooms    []*blockRoom // by worker
 }
 
 type block struct {
@@ -74,8 +74,9 @@ func newLowRank(s *space) *lowRank {
 
 func (l *lowRank) ask() eval.Population {
 	l.openES.ask()
-	l.asked = eval.LowRank{Gaussian: l.population, Matrices: l.config.Matrices, Rank: l.config.Rank}
-	return &l.asked
+	l.factored = eval.LowRank{Gaussian: l.population, Matrices: l.config.Matrices, Rank: l.config.Rank}
+	l.asked = &l.factored
+	return l.asked
 }
 
 func (l *lowRank) tell(losses []float64, spent float64) {
@@ -107,9 +108,9 @@ func (l *lowRank) Do(worker, item int) error {
 		room.mac.Taps = room.terms[:min(blockTerms, total-first)]
 		for k := range room.mac.Taps {
 			member, start := (first+k)/rank*2, (first+k)%rank*(b.Rows+b.Columns)
-			l.asked.Factors(room.factor[:rows], member, b.Matrix, start+b.row)
-			l.asked.Factors(room.right[k*blockSide:][:columns], member, b.Matrix, start+b.Rows+b.column)
-			weight := float32((l.weights[member] - l.weights[member+1]) / math.Sqrt(float64(rank)))
+			l.factored.Factors(room.factor[:rows], member, b.Matrix, start+b.row)
+			l.factored.Factors(room.right[k*blockSide:][:columns], member, b.Matrix, start+b.Rows+b.column)
+			weight := float32(l.odd[member/2] / math.Sqrt(float64(rank)))
 			for row, a := range room.factor[:rows] {
 				room.left[row*blockTerms+k] = weight * a
 			}

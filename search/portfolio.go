@@ -160,8 +160,10 @@ func (p *portfolio) tell(losses []float64, spent float64) {
 		schedule += (1 - spent) * float64(s.Age) / stretch
 	}
 	p.own.crew, p.own.workers, p.own.ctx, p.own.cut = p.crew, p.workers, p.ctx, false
+	p.own.summer, p.own.failure = p.summer, nil
 	p.attempt.tell(losses, schedule)
-	if p.cut = p.own.cut; p.cut {
+	p.cut, p.failure = p.own.cut, p.own.failure
+	if p.cut {
 		return
 	}
 	p.own.generation++

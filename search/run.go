@@ -96,6 +96,7 @@ func (r *runner) attach(ctx context.Context) error {
 		}
 		r.evaluator, r.frozen = frozen, true
 	}
+	r.space.summer, _ = r.evaluator.(noiseSummer)
 	if err := r.method.attach(r.evaluator); err != nil || r.Generations() > 0 {
 		return err
 	}
@@ -104,6 +105,7 @@ func (r *runner) attach(ctx context.Context) error {
 
 func (r *runner) detach() {
 	r.method.detach()
+	r.space.summer, r.space.failure = nil, nil
 	if r.frozen {
 		_ = r.evaluator.Close() // It holds only memory.
 	}
@@ -186,7 +188,7 @@ func (r *runner) generation(ctx context.Context) error {
 	evals, spent := r.method.members(), r.spent()
 	losses, err := r.method.step(ctx, r.batch, spent)
 	if err != nil || r.space.cut {
-		return cmp.Or(err, ctx.Err())
+		return cmp.Or(err, r.space.failure, ctx.Err())
 	}
 	r.count(evals, spent)
 	mean, least := summarize(losses)

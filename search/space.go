@@ -32,6 +32,8 @@ type space struct {
 	workers int
 	ctx     context.Context
 	cut     bool
+	summer  noiseSummer // the evaluator, if it is one
+	failure error       // of that, which also cuts work short
 
 	minibatched bool
 }

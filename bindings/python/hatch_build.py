@@ -16,6 +16,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from packaging.tags import platform_tags
 
 LIBRARY = "libnograd" + {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
+CUDA_LIBRARY = "libnograd-cuda.so"
 COMMAND = "nograd" + (".exe" if sys.platform == "win32" else "")
 
 NOT_FOR_THE_BUILD = (".*", "*_test.go", "testdata", "bindings", "docs")
@@ -85,7 +86,22 @@ class GoBuild(BuildHookInterface):
         build_data["force_include"][library] = f"nograd/{LIBRARY}"
         build_data["shared_scripts"][command] = COMMAND
         build_data["pure_python"] = False
-        build_data["tag"] = "py3-none-" + platform_tag([library, command])
+        binaries = [library, command]
+        with_cuda = str(Path(library).with_name(CUDA_LIBRARY))
+        if sys.platform == "linux" and self.build_with_cuda(module, with_cuda):
+            build_data["force_include"][with_cuda] = f"nograd/{CUDA_LIBRARY}"
+            binaries.append(with_cuda)
+        build_data["tag"] = "py3-none-" + platform_tag(binaries)
+
+    def build_with_cuda(self, module: Path, library: str) -> bool:
+        """With no toolkit, or one that does not serve, the package is for the CPU alone."""
+        if not shutil.which("bash"):
+            return False
+        command = ["bash", "gpu/build-library.sh", library, "-trimpath", "-ldflags=-s -w"]
+        result = subprocess.run(command, cwd=module, capture_output=True, text=True, check=False)
+        if result.returncode:
+            self.app.display_info(f"nograd is built without CUDA: {result.stderr.strip()}")
+        return not result.returncode
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()

@@ -8,6 +8,7 @@ module NoGrad
 import Libdl
 
 include("signals.jl")
+include("loading.jl")
 include("library.jl")
 include("problems.jl")
 include("runs.jl")

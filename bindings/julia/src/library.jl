@@ -1,6 +1,5 @@
 # The C library, as nograd.h declares it. A column-major array is a row-major one with its axes reversed.
 
-const library = joinpath(dirname(@__DIR__), "deps", "libnograd." * Libdl.dlext)
 const MAX_AXES = 16
 const TYPES = (Float32, UInt8, Float64, Int64, UInt8)
 const TEXT = 5
@@ -60,6 +59,7 @@ json(x::Union{AbstractDict,NamedTuple}) = "{" * join(("$(json(k)): $(json(v))" f
 function make(kind::Symbol, parent, options, arrays=(;))
     given = [(String(name), numbers(x)) for (name, x) in pairs(arrays) if !isnothing(x)]
     made, text = Ref{UInt64}(0), json(options)
+    check_device(get(options, :device, nothing))
     isfile(library) || error("NoGrad has not been built; run Pkg.build(\"NoGrad\")")
     f = Libdl.dlsym(Libdl.dlopen(library), Symbol(:nograd_, kind))
     GC.@preserve given begin

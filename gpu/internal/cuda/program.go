@@ -34,10 +34,11 @@ var Options = []string{"-std=c++17", "--fmad=false", "--ptxas-options=-v"}
 //go:embed kernels/*.cuh
 var templates embed.FS
 
-// Args are the arguments of every kernel, eight bytes each. The first seven are device addresses.
+// Args are the arguments of every kernel, eight bytes each. The first eight are device addresses.
 type Args struct {
 	Out, In, Other, Params, Table uint64
 	Constants, Scratch            uint64 // the program's Table; the members' hoisted numbers
+	Stop                          uint64 // a word of the host's, which ends long loops if it is not zero
 
 	Weight, Bias        uint64 // offsets in a member
 	Gamma, Beta         uint64 // likewise
@@ -89,13 +90,17 @@ type Program struct {
 	OwnSize, SharedSize int // floats of one sample, in the two kinds of value
 
 	Steps      [][]Kernel // by step of the plan, unless it has episodes
+	Whole      *Kernel    // does all the steps that are not shared, or is nil
 	Episodes   Kernel
 	Selections []Addition // find the diagonals that a member selects
 	Averages   []Addition // turn sums into averages
 
-	// These are launched as for one tile. All but the first two exist only with a loss, and LowRank is launched with a tile for each 32 weights.
-	PerMember, PerBatch              []Kernel
-	Gaussian, LowRank, Norms, Reduce Kernel
+	// These are launched as for one tile. The last two exist only with a loss.
+	PerMember, PerBatch []Kernel
+	Norms, Reduce       Kernel
+
+	// These make members and sum their noise, and exist only with a loss. They are launched with a tile for each 32 threads.
+	Gaussian, LowRank, Factors, SumNoise, SumLowRank Kernel
 
 	plan   *plan.Plan
 	bodies []string
@@ -104,20 +109,39 @@ type Program struct {
 
 // New writes the kernels for a plan and its data. labels may be the zero Array if the plan has no loss.
 func New(p *plan.Plan, inputs, labels array.Array) *Program {
+	return newProgram(p, inputs, labels, false)
+}
+
+// General is [New] with a launch for each step, and a thread for each episode. The losses have the same bits.
+func General(p *plan.Plan, inputs, labels array.Array) *Program {
+	return newProgram(p, inputs, labels, true)
+}
+
+func newProgram(p *plan.Plan, inputs, labels array.Array, general bool) *Program {
 	g := &Program{Params: p.Params, plan: p, index: map[string]int{}, Table: slices.Clone(p.Constants), Parts: min(256, 1+p.Params/(64*Threads))}
 	g.reserve(p.HoistedSize)
 	if p.Episode != nil {
-		g.Episodes = g.episodes(inputs.Width())
+		var t *team
+		if !general {
+			t = g.chooseTeam(inputs.Len())
+		}
+		g.Episodes = g.episodes(inputs.Width(), t)
 	} else {
 		g.placeValues()
 		for i := range p.Steps {
 			g.Steps = append(g.Steps, g.step(i, inputs, labels))
 		}
+		if !general && p.Loss.Terms > 0 && p.Ports == nil {
+			g.Whole = g.whole()
+		}
 	}
 	g.PerMember, g.PerBatch = g.loops(slices.Concat(p.Once, p.PerMember), true), g.loops(p.PerBatch, true)
 	if p.Loss.Terms > 0 {
-		g.Gaussian = g.kernel("gaussian", sizes{"MIRRORED": Mirrored, "BOUNDED": Bounded}, "", p.Params/(2*Lanes)+1)
-		g.LowRank = g.kernel("lowRank", sizes{"MIRRORED": Mirrored, "BOUNDED": Bounded}, "", 1)
+		noise := func(template string) Kernel {
+			return g.kernel(template, sizes{"MIRRORED": Mirrored, "BOUNDED": Bounded}, "", 1)
+		}
+		g.Gaussian, g.LowRank, g.Factors = noise("gaussian"), noise("lowRank"), noise("factors")
+		g.SumNoise, g.SumLowRank = noise("sumNoise"), noise("sumLowRank")
 		g.Norms = g.kernel("norms", sizes{"PARTS": g.Parts}, "", g.Parts*warps)
 		g.Reduce = g.kernel("reduce", sizes{"PARTS": g.Parts}, "", 1)
 	}
@@ -164,9 +188,9 @@ const entry = `
 namespace k%[1]d {
 %[2]s}
 extern "C" __global__ void __launch_bounds__(%[4]s) %[3]s(float *out, const float *in, const float *other, const float *params,
-    const float *table, const float *constants, float *scratch,
+    const float *table, const float *constants, float *scratch, const volatile unsigned *stop,
     i64 weight, i64 bias, i64 gamma, i64 beta, i64 tiles, i64 inTiles, i64 otherTiles, i64 samples, i64 first) {
-  k%[1]d::run({out, in, other, params, table, constants, scratch, weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first});
+  k%[1]d::run({out, in, other, params, table, constants, scratch, stop, weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first});
 }
 `
 
@@ -183,8 +207,8 @@ func (g *Program) Source() string {
 	}
 	for i, body := range g.bodies {
 		bounds := "THREADS"
-		if strings.HasPrefix(g.Entries[i], scanKernel) {
-			bounds += ", 1" // Otherwise the compiler spills a long loop's registers, to make room for more blocks.
+		if name, _, _ := strings.Cut(g.Entries[i], "_"); name == scanKernel || name == teamKernel || name == wholeKernel {
+			bounds += ", 1" // Otherwise the compiler spills registers, to make room for more blocks.
 		}
 		fmt.Fprintf(&b, entry, i, body, g.Entries[i], bounds)
 	}

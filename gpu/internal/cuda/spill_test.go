@@ -5,6 +5,7 @@ package cuda
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"gorgonia.org/cu/nvrtc"
@@ -25,8 +26,8 @@ func TestNoKernelSpillsRegisters(t *testing.T) {
 }
 
 func TestAPolicyOf64UnitsStaysInRegisters(t *testing.T) {
-	if g := programOf(t, cases.Load(t, "../simulators/swingup")); g.OwnSize != columnSize {
-		t.Errorf("an episode has %d floats in the arena", g.OwnSize)
+	if g := programOf(t, cases.Load(t, "../simulators/swingup")); g.OwnSize != columnSize || !strings.HasPrefix(g.Entries[g.Episodes.Entry], teamKernel) {
+		t.Errorf("an episode has %d floats in the arena, and the kernels are %v", g.OwnSize, g.Entries)
 	}
 }
 

@@ -16,6 +16,7 @@ type threadPrinter struct {
 	printer
 	stride int // between a value's elements: 1 in registers, and else a tile's lanes
 	types  strings.Builder
+	team   *team // or nil
 }
 
 func (g *Program) newThreadPrinter() *threadPrinter {
@@ -24,18 +25,26 @@ func (g *Program) newThreadPrinter() *threadPrinter {
 	return p
 }
 
+func (p *threadPrinter) inRegisters() { p.stride, p.unroll = 1, "#pragma unroll\n  " }
+
 // finish returns the kernel. Start is the code that finds the thread's sample.
 func (p *threadPrinter) finish(name, start string) Kernel {
 	members := "  [[maybe_unused]] const float *params = a.member(), *hoisted = a.hoisted();\n"
 	if n, m := p.plan.Params, p.plan.HoistedSize; n+m <= maxShared {
-		// Being volatile, they are not all loaded into registers ahead of the loop.
-		members = fmt.Sprintf("  __shared__ float numbers[%d];\n  share<%d>(numbers, a.member()), share<%d>(numbers + %[2]d, a.hoisted());\n", n+m+1, n, m) +
-			fmt.Sprintf("  [[maybe_unused]] const volatile float *params = numbers, *hoisted = numbers + %d;\n", n)
+		qualifier := "volatile " // so that they are not all loaded into registers ahead of a loop
+		if name == wholeKernel {
+			qualifier = "" // so that they are loaded four at a time
+		}
+		members = fmt.Sprintf("  __shared__ __align__(16) float numbers[%d];\n  share<%d>(numbers, a.member()), share<%d>(numbers + %[2]d, a.hoisted());\n", n+m+1, n, m) +
+			fmt.Sprintf("  [[maybe_unused]] const %sfloat *params = numbers, *hoisted = numbers + %d;\n", qualifier, n)
+	}
+	if p.team != nil {
+		members = fmt.Sprintf("  if ((i64)blockIdx.x * %d >= a.samples) return;\n", warps*p.team.episodes) + members
 	}
 	return p.add(name, p.types.String()+"__device__ inline void run(const Args &a) {\n"+members+start+p.head.String()+p.body.String()+"}\n", 1, p.table)
 }
 
-const scanKernel = "scan"
+const scanKernel, teamKernel, wholeKernel = "scan", "team", "whole"
 
 // scan returns the kernel for the Repeat of a scan that lies in no other loop.
 func (g *Program) scan(repeat int) Kernel {
@@ -59,21 +68,48 @@ func (p *threadPrinter) each(value int, format string, args ...any) {
 
 // steps writes those from first to end, which must hold whole scans.
 func (p *threadPrinter) steps(first, end int) {
-	bodies := map[int][]*plan.Scan{} // by their first steps, the outer ones last
-	for _, s := range p.plan.Steps[first:end] {
-		if s.Op == plan.Repeat {
-			bodies[s.Scan.Body] = append(bodies[s.Scan.Body], s.Scan)
+	repeats := map[int][]int{} // by the first steps of their bodies, the outer ones last
+	for i := first; i < end; i++ {
+		if s := &p.plan.Steps[i]; s.Op == plan.Repeat {
+			repeats[s.Scan.Body] = append(repeats[s.Scan.Body], i)
 		}
 	}
 	for i := first; i < end; i++ {
-		for _, scan := range slices.Backward(bodies[i]) {
+		for _, repeat := range slices.Backward(repeats[i]) {
+			scan := p.plan.Steps[repeat].Scan
 			p.line("#pragma unroll 1\n  for (i64 i%[1]d = 0; i%[1]d < %[2]d; i%[1]d++) {", scan.Depth, scan.Steps)
+			p.poll(scan, repeat, p.plan.Steps[repeat].Times*int64(scan.Steps))
 		}
 		p.step(&p.plan.Steps[i])
 	}
 }
 
+// poll makes a long loop end its thread if the host says so. That word lies across the bus, so it is read only after much work.
+// The loop's body ends before that step, and its own steps have so many Times.
+func (p *threadPrinter) poll(loop *plan.Scan, end int, times int64) {
+	const between = 1 << 22 // operations, which take some milliseconds
+	work := int64(1)
+	for i := loop.Body; i < end; i++ {
+		work += max(1, p.plan.Steps[i].Times/times) * p.plan.Work(&p.plan.Steps[i])
+	}
+	if interval := max(1, between/work); interval < int64(loop.Steps) {
+		p.line("if (i%d %% %d == 0 && %s) return;", loop.Depth, interval, p.inAnyLane("*a.stop != 0"))
+	}
+}
+
+// inAnyLane returns a condition under which a thread may leave. A team's lanes must do so together.
+func (p *threadPrinter) inAnyLane(condition string) string {
+	if p.team == nil {
+		return condition
+	}
+	return "__any_sync(~0u, " + condition + ")"
+}
+
 func (p *threadPrinter) step(s *plan.Step) {
+	if p.team != nil && slices.Contains(p.team.layers, s) {
+		p.teamLayer(s)
+		return
+	}
 	switch s.Op {
 	case plan.Load:
 		p.each(s.Out[0], "(episode.row[%d + i] - %s) * %s", s.Offset, literal(s.Mean[0]), literal(s.Scale[0]))

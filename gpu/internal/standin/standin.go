@@ -11,10 +11,10 @@
 //   - a copy outside an allocation, or with host memory that is not pinned;
 //   - a launch past the limits on grids, blocks and shared memory;
 //   - a kernel that leaves its allocation or one of its own arrays;
-//   - a barrier that only some threads of a block reach;
+//   - a barrier that only some threads of a block or of a warp reach;
 //   - freeing what queued work may use, and closing a context before freeing all.
 //
-// It has no warp intrinsics, atomics or dynamic shared memory, cannot see a
+// It has no shuffles, atomics or dynamic shared memory, cannot see a
 // kernel stray within one allocation, and says nothing about speed.
 package standin
 
@@ -61,12 +61,14 @@ import (
 
 // Counters are totals for the process. On a real card they are all zero.
 type Counters struct {
-	Calls       int64 // to the driver and to NVRTC
-	Allocations int64 // of device or pinned memory, freed or not
-	DeviceBytes int64 // in use
-	Launches    int64
-	Live        int64 // allocations, streams, modules, programs and holds on the context
-	Violations  int64 // each is also described on standard error
+	Calls        int64 // to the driver and to NVRTC
+	Allocations  int64 // of device or pinned memory, freed or not
+	DeviceBytes  int64 // in use
+	Launches     int64 // of kernels, within graphs too
+	Replays      int64 // of graphs
+	Compilations int64 // asked of NVRTC
+	Live         int64 // allocations, streams, modules, graphs, programs and holds on the context
+	Violations   int64 // each is also described on standard error
 }
 
 // Count returns the counters.

@@ -29,6 +29,13 @@ KERNEL(leave) {
   if (threadIdx.x < n) return;
   __syncthreads();
 }
+KERNEL(vote) {
+  __shared__ float s[64];
+  s[threadIdx.x] = threadIdx.x;
+  __syncwarp();
+  if (threadIdx.x < n) return;
+  x[threadIdx.x] = s[threadIdx.x ^ 31] + 100 * __any_sync(~0u, threadIdx.x == 40);
+}
 KERNEL(split) {
   if (threadIdx.x < n) { __syncthreads(); } else { x[0] = 1; __syncthreads(); }
 }
@@ -99,6 +106,12 @@ func TestWorkHappensInOrderAtTheWait(t *testing.T) {
 	cases.Close(t, "reversed", r.pinned[:], want, 0)
 }
 
+func TestEachWarpMeetsAndVotesByItself(t *testing.T) {
+	r := newRig(t)
+	r.expect(errors.Join(r.launch("vote", 1, floats, 0, 0), r.download(), r.stream.Synchronize()), nil)
+	cases.Close(t, "lanes", []float32{r.pinned[0], r.pinned[31], r.pinned[33]}, []float32{31, 0, 162}, 0)
+}
+
 func TestMisuseIsRefused(t *testing.T) {
 	run := func(name string, n int64) func(rig) error {
 		return func(r rig) error { return errors.Join(r.launch(name, 1, floats, 0, n), r.stream.Synchronize()) }
@@ -111,6 +124,7 @@ func TestMisuseIsRefused(t *testing.T) {
 		"a store far before":       {run("store", -1<<30), cu.IllegalAddress},
 		"a read past shared":       {run("reverse", floats), cu.IllegalAddress},
 		"a barrier that some miss": {run("leave", 3), cu.LaunchFailed},
+		"a vote that some miss":    {run("vote", 3), cu.LaunchFailed},
 		"two barriers":             {run("split", 3), cu.LaunchFailed},
 		"a tall grid":              {func(r rig) error { return r.launch("store", 1<<16, 1, 0, 0) }, cu.InvalidValue},
 		"an empty grid":            {func(r rig) error { return r.launch("store", 0, 1, 0, 0) }, cu.InvalidValue},

@@ -1,10 +1,12 @@
 package rewrite
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/scalar"
+	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // Noise is how a tensor differs among the members of a population.
@@ -23,6 +25,19 @@ type Matrix struct{ Offset, Rows, Columns int }
 // MatrixOf returns a Parameter of one axis or more as a matrix, with a row for each entry of the first.
 func MatrixOf(tensor *graph.Node) Matrix {
 	return Matrix{tensor.Offset, tensor.Shape[0], tensor.Size() / tensor.Shape[0]}
+}
+
+// NoiseOf returns how a Parameter differs among members that have those deviations. isLowRank tells of its matrix.
+func NoiseOf(tensor *graph.Node, sigma []float32, isLowRank func(Matrix) bool) Noise {
+	sigma = sigma[tensor.Offset:][:tensor.Size()]
+	even := bytes.Equal(memory.Bytes(sigma[1:]), memory.Bytes(sigma[:len(sigma)-1]))
+	switch {
+	case even && sigma[0] == 0:
+		return NoNoise
+	case even && len(tensor.Shape) > 1 && isLowRank(MatrixOf(tensor)):
+		return LowRankNoise
+	}
+	return AnyNoise
 }
 
 // Factored is a graph for members whose matrices are a mean plus Σᵣ aᵣ·bᵣᵀ. It runs a block of members at a time.
@@ -81,6 +96,35 @@ func Factorize(g graph.Graph, rank int, noise map[int]Noise) (Factored, bool) {
 	return f, ok
 }
 
+// Factors say where a member has the vectors of a matrix's noise, one for each product: those a, and those b.
+type Factors struct {
+	Matrix
+	Left, Right int
+}
+
+// FactorizeApart is [Factorize] for members that each take the products with their own vectors b, and so need no blocks.
+// The vectors follow the model's parameters. The matrices stand for their means, and are [graph.Frozen]. There are no factors if no layer gains.
+func FactorizeApart(g graph.Graph, rank int, noise map[int]Noise) (_ graph.Graph, all []Factors) {
+	layers, modelParams := firstLayers(g.Loss, rank, noise), g.Params
+	var b graph.Builder
+	end := modelParams
+	g = rebuild(&b, g, func(old *graph.Node, args []*graph.Node) *graph.Node {
+		if !slices.Contains(layers, old) {
+			return nil
+		}
+		m := MatrixOf(args[1])
+		all = append(all, Factors{m, end, end + rank*m.Rows})
+		next := factors{left: end, right: end + rank*m.Rows, rank: rank}
+		end += rank * (m.Rows + m.Columns)
+		return next.addTo(&b, old, args)
+	})
+	g.Params = end
+	return freezeExcept(g, func(tensor *graph.Node) bool {
+		factored := slices.ContainsFunc(all, func(f Factors) bool { return f.Offset == tensor.Offset })
+		return tensor.Offset >= modelParams || noise[tensor.Offset] != NoNoise && !factored
+	}), all
+}
+
 // firstLayers returns the Contracts that are to get factors, in order.
 func firstLayers(loss *graph.Node, rank int, noise map[int]Noise) (layers []*graph.Node) {
 	const leastRows, leastColumns = 4, 16 // for each product; below those, factors save nothing
@@ -124,8 +168,9 @@ func blockStreams(layers []*graph.Node, rank int) int {
 
 // factors say where the vectors of one matrix's noise lie among the parameters.
 type factors struct {
-	left, right   int // the offsets of the vectors a, and of the vectors b
-	rank, streams int
+	left, right int // the offsets of the vectors a, and of the vectors b
+	rank        int
+	streams     int // in a block, or 0 if each member has its own vectors b
 }
 
 // skip moves on to the factors that follow those of m.
@@ -157,8 +202,11 @@ func (f *factors) addTo(b *graph.Builder, layer *graph.Node, args []*graph.Node)
 	}
 
 	// The products of the inputs with all the block's vectors b are one more layer.
-	right := b.Parameter(slices.Concat([]int{f.streams * f.rank}, layer.Taps()), f.right)
-	products := b.ShareOfMember(b.MoveAxis(apply(right), channelAxis, 0), f.rank)
+	right := b.Parameter(slices.Concat([]int{max(1, f.streams) * f.rank}, layer.Taps()), f.right)
+	products := b.MoveAxis(apply(right), channelAxis, 0)
+	if f.streams > 0 {
+		products = b.ShareOfMember(products, f.rank)
+	}
 	rows := args[1].Shape[0]
 	for r := range f.rank {
 		left := byChannel(b.Parameter([]int{rows}, f.left+r*rows))

@@ -2,20 +2,19 @@
 
 import ctypes
 import datetime
-import functools
 import json
 import math
 import os
-import sys
 import weakref
 from collections.abc import Callable, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_uint64, c_void_p
 from numbers import Real
-from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from ._loading import check_device, load
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -61,7 +60,7 @@ class _Library:
         if self.is_forked():
             raise RuntimeError(_FORKED)
         self.process = os.getpid()
-        function = getattr(_load(), "nograd_" + name)
+        function = getattr(load()[0], "nograd_" + name)
         function.argtypes, function.restype = _SIGNATURES.get(name, []), c_char_p if name in _TEXTS else c_int
         setattr(self, name, function)
         return function
@@ -71,12 +70,6 @@ class _Library:
 
     def forget(self) -> None:
         self.__dict__ = {"process": self.process}
-
-
-@functools.cache
-def _load() -> ctypes.CDLL:
-    name = "libnograd" + {"darwin": ".dylib", "win32": ".dll"}.get(sys.platform, ".so")
-    return ctypes.CDLL(os.environ.get("NOGRAD_LIBRARY") or str(Path(__file__).with_name(name)))
 
 
 c = _Library()
@@ -199,7 +192,9 @@ class Handle:
                 raise ValueError(f"`{key}` is {value}; expected a finite number, or None")
         text = json.dumps(chosen, allow_nan=False).encode()
         first = [] if kind in ("model", "strategy") else [parent.number if parent else 0]
-        check(getattr(c, kind)(*first, text, listed, len(given), made))
+        make = getattr(c, kind)  # which loads the library
+        check_device(chosen.get("device"))
+        check(make(*first, text, listed, len(given), made))
         return cls(made.value, (parent, [array for name, array in given.items() if name in ("x", "y", "test_x", "test_y")]))
 
     def array(self, name: str) -> NDArray[Any]:

@@ -12,6 +12,7 @@ struct Args {
   float *out;
   const float *in, *other, *params, *table, *constants;
   float *scratch;
+  const volatile unsigned *stop;
   i64 weight, bias, gamma, beta, tiles, inTiles, otherTiles, samples, first;
 
   // The thread's lane of a tile of each value, given the value's elements.

@@ -1,4 +1,4 @@
-// An episode, or a scan, runs on one thread from its start to its end.
+// An episode, or a scan, runs on one thread from its start to its end, or else in a Team.
 // Its values are arrays in registers if they are few,
 // and else lie in the arena, a lane apart. These templates take that STRIDE, and UNROLL, from their S.
 
@@ -9,7 +9,7 @@ struct Episode {
   u64 seed;
   const float *row;
 
-  __device__ Episode(const Args &a, i64 width) : index((i64)blockIdx.x * THREADS + threadIdx.x), number(a.first + index) {
+  __device__ Episode(const Args &a, i64 width, i64 index) : index(index), number(a.first + index) {
     seed = ((const u64 *)a.weight)[blockIdx.y];
     row = a.in + (a.other ? ((const i64 *)a.other)[min(index, a.samples - 1)] : a.bias + index) * width;
   }
@@ -82,3 +82,62 @@ template <class S, class Weights> __device__ inline void diagonalOne(float *out,
     out[i * S::STRIDE] = S::act(sum);
   }
 }
+
+// Team is a lane's place in a warp that runs EPISODES together. Each of those has a ROW of shared memory.
+template <int EPISODES, int ROW> struct Team {
+  float *rows, *own;
+  i64 first;  // of the warp's episodes
+
+  __device__ Team() : first(((i64)blockIdx.x * THREADS + threadIdx.x) / LANES * EPISODES) {
+    __shared__ __align__(16) float all[THREADS / LANES * EPISODES * ROW];
+    rows = all + threadIdx.x / LANES * EPISODES * ROW, own = rows + threadIdx.x % EPISODES * ROW;
+  }
+  __device__ i64 episode() const { return first + threadIdx.x % EPISODES; }
+
+  // leads reports whether this is the first of the lanes that have its episode.
+  __device__ bool leads() const { return threadIdx.x % LANES < EPISODES; }
+};
+
+// Units is a lane's part of a dense layer: the units lane, lane + 32 and so on. Each sum takes its taps in order, as convOne does.
+template <class S> struct Units {
+  static constexpr int N = (S::OUT + LANES - 1) / LANES, AT_ONCE = S::EPISODES < 4 ? S::EPISODES : N > 2 ? 2 : 4;
+  float weights[N][S::IN], biases[N];
+
+  __device__ __forceinline__ Units(const float *w, const float *bias) {
+#pragma unroll
+    for (int n = 0; n < N; n++) {
+      const int unit = min((int)(threadIdx.x % LANES) + n * LANES, S::OUT - 1);
+      biases[n] = S::BIASED ? bias[unit] : 0;
+#pragma unroll
+      for (int k = 0; k < S::IN; k++) weights[n][k] = w[unit * S::IN + k];
+    }
+  }
+
+  // All lanes read the same four inputs at a time.
+  __device__ __forceinline__ void operator()(float *out, const float *in) const {
+#pragma unroll 1
+    for (int first = 0; first < S::EPISODES; first += AT_ONCE) {
+      float sums[AT_ONCE][N];
+#pragma unroll
+      for (int i = 0; i < AT_ONCE * N; i++) sums[i / N][i % N] = biases[i % N];
+#pragma unroll
+      for (int k = 0; k < S::IN; k += 4) {
+#pragma unroll
+        for (int e = 0; e < AT_ONCE; e++) {
+          const float4 four = *(const float4 *)(in + (first + e) * S::ROW + k);
+          const float taps[4] = {four.x, four.y, four.z, four.w};
+#pragma unroll
+          for (int i = 0; i < 4 * N; i++) {
+            if (k + i / N < S::IN) sums[e][i % N] = fmaf(weights[i % N][k + i / N], taps[i / N], sums[e][i % N]);
+          }
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < AT_ONCE * N; i++) {
+        const int unit = threadIdx.x % LANES + i % N * LANES;
+        const float value = S::act(sums[i / N][i % N]);
+        if (unit < S::OUT) out[(first + i / N) * S::ROW + unit] = value;
+      }
+    }
+  }
+};

@@ -61,26 +61,36 @@ template <class S> struct Member {
 
   __device__ unsigned number() const { return a.first + blockIdx.y; }
   __device__ unsigned stream() const { return a.bias & S::MIRRORED ? number() / 2 : number(); }
+  __device__ float sign() const { return a.bias & S::MIRRORED && number() % 2 ? -1 : 1; }
 
   __device__ void place(i64 i, float noise) const {
-    float value = a.in[i] + (a.bias & S::MIRRORED && number() % 2 ? -1 : 1) * a.in[PARAMS + i] * noise;
+    float value = a.in[i] + sign() * a.in[PARAMS + i] * noise;
     if (a.bias & S::BOUNDED && value < a.in[2 * PARAMS + i]) value = a.in[2 * PARAMS + i];
     if (a.bias & S::BOUNDED && value > a.in[3 * PARAMS + i]) value = a.in[3 * PARAMS + i];
     a.out[blockIdx.y * PARAMS + i] = value;
   }
 };
 
+// Span is the two parameters of a thread's counter, among those from gamma to beta.
+struct Span {
+  const Args &a;
+
+  __device__ unsigned counter() const { return a.gamma / 32 * 16 + blockIdx.x * THREADS + threadIdx.x; }
+  __device__ i64 index(int half) const { return (i64)(counter() / 16) * 32 + half * 16 + counter() % 16; }
+  __device__ bool holds(int half) const { return index(half) >= a.gamma && index(half) < a.beta; }
+};
+
 template <class S> __device__ inline void gaussian(const Args &a) {
   const Member<S> member{a};
-  const unsigned counter = blockIdx.x * THREADS + threadIdx.x;
-  const NormalPair noise(a.weight, member.stream(), counter);
+  const Span span{a};
+  const NormalPair noise(a.weight, member.stream(), span.counter());
 #pragma unroll
   for (int half = 0; half < 2; half++) {
-    if (const i64 i = counter / 16 * 32 + half * 16 + counter % 16; i < PARAMS) member.place(i, noise[half]);
+    if (span.holds(half)) member.place(span.index(half), noise[half]);
   }
 }
 
-// lowRank makes one matrix of the members again, from its factors. It lies at gamma, and has tiles rows, samples columns and the rank beta.
+// lowRank makes one matrix of the members, from its factors. It lies at gamma, and has tiles rows, samples columns and the rank beta.
 template <class S> __device__ inline void lowRank(const Args &a) {
   const Member<S> member{a};
   const i64 i = (i64)blockIdx.x * THREADS + threadIdx.x, rows = a.tiles, columns = a.samples;
@@ -92,4 +102,54 @@ template <class S> __device__ inline void lowRank(const Args &a) {
     noise += scale * normal(seed, member.stream(), first + i / columns) * normal(seed, member.stream(), first + rows + i % columns);
   }
   member.place(a.gamma + i, noise);
+}
+
+// factors stores those of such a matrix in its place: the vectors a from inTiles on, scaled so that the
+// products are what the member adds to the mean, and the vectors b from otherTiles on.
+template <class S> __device__ inline void factors(const Args &a) {
+  const Member<S> member{a};
+  const i64 i = (i64)blockIdx.x * THREADS + threadIdx.x, rows = a.tiles, columns = a.samples;
+  const i64 product = i / (rows + columns), k = i % (rows + columns);
+  if (product >= a.beta) return;
+  const float value = normal(derive(a.weight, a.gamma), member.stream(), i), scale = 1 / sqrt((double)a.beta);
+  float *out = a.out + blockIdx.y * PARAMS;
+  if (k < rows) {
+    out[a.inTiles + product * rows + k] = value * (member.sign() * a.in[PARAMS + a.gamma] * scale);
+  } else {
+    out[a.otherTiles + product * columns + k - rows] = value;
+  }
+}
+
+// sumNoise adds the noise of inTiles streams, from first on, to the sums in out, and its squares to the next PARAMS. in has two weights for each.
+template <class S> __device__ inline void sumNoise(const Args &a) {
+  const Span span{a};
+  float sums[2] = {}, squares[2] = {};
+#pragma unroll
+  for (int half = 0; half < 2; half++) {
+    if (a.first > 0 && span.holds(half)) sums[half] = a.out[span.index(half)], squares[half] = a.out[PARAMS + span.index(half)];
+  }
+#pragma unroll 4
+  for (int i = 0; i < a.inTiles; i++) {
+    const NormalPair noise(a.weight, a.first + i, span.counter());
+#pragma unroll
+    for (int half = 0; half < 2; half++) sums[half] += a.in[2 * i] * noise[half], squares[half] += a.in[2 * i + 1] * noise[half] * noise[half];
+  }
+#pragma unroll
+  for (int half = 0; half < 2; half++) {
+    if (span.holds(half)) a.out[span.index(half)] = sums[half], a.out[PARAMS + span.index(half)] = squares[half];
+  }
+}
+
+// sumLowRank is sumNoise for a matrix, with no squares. It takes the second weight of each stream.
+template <class S> __device__ inline void sumLowRank(const Args &a) {
+  const i64 i = (i64)blockIdx.x * THREADS + threadIdx.x, rows = a.tiles, columns = a.samples;
+  if (i >= rows * columns) return;
+  const u64 seed = derive(a.weight, a.gamma);
+  float sum = a.first > 0 ? a.out[a.gamma + i] : 0;
+  for (int k = 0; k < a.inTiles; k++) {
+    for (i64 first = 0; first < a.beta * (rows + columns); first += rows + columns) {
+      sum = fmaf(a.in[2 * k + 1] * normal(seed, a.first + k, first + i / columns), normal(seed, a.first + k, first + rows + i % columns), sum);
+    }
+  }
+  a.out[a.gamma + i] = sum;
 }

@@ -11,10 +11,10 @@ __device__ inline double blockSum(double value) {
   return sums[0];
 }
 
-// norms stores Σ|θ| and Σθ² of each of PARTS parts of each member.
+// norms stores Σ|θ| and Σθ² of each of PARTS parts of each member, of which it reads so many values as samples says.
 template <class S> __device__ inline void norms(const Args &a) {
   double l1 = 0, l2 = 0;
-  for (i64 i = blockIdx.x * THREADS + threadIdx.x; i < PARAMS; i += S::PARTS * THREADS) {
+  for (i64 i = blockIdx.x * THREADS + threadIdx.x; i < a.samples; i += S::PARTS * THREADS) {
     const double value = a.member()[i];
     l1 += fabs(value), l2 += value * value;
   }

@@ -22,4 +22,7 @@ __attribute__((visibility("default"))) extern Place standin_place;
 
 // standin_barrier returns once all of the block's threads have called it with the same site.
 __attribute__((visibility("default"))) void standin_barrier(int site);
+
+// standin_vote does so for the lanes of a warp, which the mask must name all. It returns whether any has voted yes.
+__attribute__((visibility("default"))) bool standin_vote(int site, unsigned mask, bool yes);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <functional>
+#include <list>
 #include <memory>
 #include <set>
 
@@ -21,6 +22,22 @@ struct CUstream_st {
 };
 
 struct CUmod_st : Module {};
+
+// A node is one launch. Only graphs that are chains are supported.
+struct CUgraphNode_st {
+  const Function *function;
+  Dim3 grid, block;
+  std::vector<unsigned long long> args;
+};
+
+struct CUgraph_st {
+  std::list<CUgraphNode_st> nodes;
+};
+
+struct CUgraphExec_st {
+  CUgraph original;
+  std::vector<std::pair<CUgraphNode, CUgraphNode_st>> nodes;  // each original, with its own copy
+};
 
 namespace {
 constexpr size_t totalBytes = size_t(4) << 30, maxSharedBytes = 48 << 10, alignment = 256;
@@ -61,6 +78,8 @@ thread_local CUcontext current;
 Regions device, pinned;
 std::set<CUstream> streams;
 std::set<CUmodule> modules;
+std::set<CUgraph> graphs;
+std::set<CUgraphExec> executables;
 std::set<const Function *> functions;
 
 bool holds(const Regions &regions, const void *start, size_t size) {
@@ -114,6 +133,11 @@ bool within(Dim3 size, Dim3 most) {
 
 CUresult cuInit(unsigned flags) { return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS; }
 
+CUresult cuDriverGetVersion(int *version) {
+  *version = 13020;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetCount(int *count) {
   LOCK;
   TRY(injected());
@@ -153,7 +177,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice card) {
   if (--primary.retained > 0) return released();
   primary.fault = CUDA_SUCCESS;
   TRY(released());
-  REQUIRE(device.empty() && pinned.empty() && streams.empty() && modules.empty(), ILLEGAL_STATE);
+  REQUIRE(device.empty() && pinned.empty() && streams.empty() && modules.empty() && graphs.empty() && executables.empty(), ILLEGAL_STATE);
   return CUDA_SUCCESS;
 }
 
@@ -280,20 +304,88 @@ CUresult cuModuleUnload(CUmodule module) {
   return released();
 }
 
+namespace {
 // The limits are those of every compute capability from 5.0 on.
+CUresult describe(CUgraphNode_st &node, const CUDA_KERNEL_NODE_PARAMS &p) {
+  const Function *function = (const Function *)p.func;
+  const Dim3 grid = {p.gridDimX, p.gridDimY, p.gridDimZ}, block = {p.blockDimX, p.blockDimY, p.blockDimZ};
+  REQUIRE(functions.count(function), INVALID_HANDLE);
+  REQUIRE(within(grid, {0x7fffffff, 65535, 65535}), INVALID_VALUE);
+  REQUIRE(within(block, {1024, 1024, 64}) && block.x * block.y * block.z <= function->maxThreads, INVALID_VALUE);
+  REQUIRE(function->sharedBytes + p.sharedMemBytes <= maxSharedBytes, INVALID_VALUE);
+  REQUIRE(!p.extra, NOT_SUPPORTED);
+  node = {function, grid, block, std::vector<unsigned long long>(function->kernel->args)};
+  for (size_t i = 0; i < node.args.size(); i++) memcpy(&node.args[i], p.kernelParams[i], sizeof node.args[i]);
+  return CUDA_SUCCESS;
+}
+
+void enqueue(CUstream stream, const CUgraphNode_st &node) {
+  stream->queue.push_back([=] { return execute(*node.function, node.grid, node.block, node.args.data()); });
+  counters.launches++;
+}
+}  // namespace
+
 CUresult cuLaunchKernel(CUfunction handle, unsigned gridX, unsigned gridY, unsigned gridZ, unsigned blockX, unsigned blockY,
                         unsigned blockZ, unsigned dynamicBytes, CUstream stream, void **params, void **extra) {
   ENTER;
-  const Function *function = (const Function *)handle;
-  const Dim3 grid = {gridX, gridY, gridZ}, block = {blockX, blockY, blockZ};
-  REQUIRE(functions.count(function) && streams.count(stream), INVALID_HANDLE);
-  REQUIRE(within(grid, {0x7fffffff, 65535, 65535}), INVALID_VALUE);
-  REQUIRE(within(block, {1024, 1024, 64}) && blockX * blockY * blockZ <= function->maxThreads, INVALID_VALUE);
-  REQUIRE(function->sharedBytes + dynamicBytes <= maxSharedBytes, INVALID_VALUE);
-  REQUIRE(!extra, NOT_SUPPORTED);
-  std::vector<unsigned long long> args(function->kernel->args);
-  for (size_t i = 0; i < args.size(); i++) memcpy(&args[i], params[i], sizeof args[i]);
-  stream->queue.push_back([=] { return execute(*function, grid, block, args.data()); });
-  counters.launches++;
+  REQUIRE(streams.count(stream), INVALID_HANDLE);
+  CUgraphNode_st node;
+  TRY(describe(node, {handle, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicBytes, params, extra, nullptr, nullptr}));
+  enqueue(stream, node);
   return CUDA_SUCCESS;
+}
+
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
+  ENTER;
+  REQUIRE(flags == 0, INVALID_VALUE);
+  graphs.insert(*graph = new CUgraph_st), counters.live++;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *earlier, size_t count, const CUDA_KERNEL_NODE_PARAMS *params) {
+  ENTER;
+  REQUIRE(graphs.count(graph), INVALID_HANDLE);
+  REQUIRE(graph->nodes.empty() ? count == 0 : count == 1 && *earlier == &graph->nodes.back(), NOT_SUPPORTED);
+  CUgraphNode_st made;
+  TRY(describe(made, *params));
+  *node = &graph->nodes.emplace_back(made);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
+  ENTER;
+  REQUIRE(graphs.count(graph) && flags == 0, INVALID_VALUE);
+  executables.insert(*executable = new CUgraphExec_st{graph, {}}), counters.live++;
+  for (CUgraphNode_st &node : graph->nodes) (*executable)->nodes.emplace_back(&node, node);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *params) {
+  ENTER;
+  REQUIRE(executables.count(executable) && graphs.count(executable->original), INVALID_HANDLE);
+  const auto found = std::find_if(executable->nodes.begin(), executable->nodes.end(), [=](auto &pair) { return pair.first == node; });
+  REQUIRE(found != executable->nodes.end(), INVALID_VALUE);
+  return describe(found->second, *params);
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+  ENTER;
+  REQUIRE(executables.count(executable) && streams.count(stream), INVALID_HANDLE);
+  for (const auto &pair : executable->nodes) enqueue(stream, pair.second);
+  counters.replays++;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+  IN_CONTEXT;
+  REQUIRE(executables.erase(executable), INVALID_HANDLE);
+  delete executable;
+  return released();
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+  IN_CONTEXT;
+  REQUIRE(graphs.erase(graph), INVALID_HANDLE);
+  delete graph;
+  return released();
 }

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "standin.h"
@@ -13,7 +14,7 @@
 Place standin_place;
 
 namespace {
-constexpr unsigned maxThreads = 1024;
+constexpr unsigned maxThreads = 1024, lanes = 32;
 
 // A context for __builtin_setjmp, which unlike swapcontext makes no system call.
 using Context = void *[5];
@@ -22,6 +23,8 @@ struct Fiber {
   Context start, paused;
   Dim3 thread;
   int site;
+  enum { ended, atBarrier, atVote } state;
+  bool yes;
   char stack[64 << 10];
 };
 
@@ -32,7 +35,7 @@ Context scheduler;
 const Kernel *kernel;
 const unsigned long long *arguments;
 Dim3 order[maxThreads];
-unsigned threads, started, waiting;
+unsigned threads, started;
 
 [[noreturn, gnu::noipa]] void jump(Context to) { __builtin_longjmp(to, 1); }
 
@@ -45,6 +48,7 @@ unsigned threads, started, waiting;
     standin_place.thread = running->thread = order[started++];
     kernel->run(arguments);
   }
+  running->state = Fiber::ended;
   jump(scheduler);
 }
 
@@ -63,25 +67,36 @@ void fiberBase() {
   if (!__builtin_setjmp(scheduler)) setcontext(&context);
 }
 
-// runBlock reports whether all threads met at the same barriers.
-bool runBlock() {
-  started = waiting = 0;
-  while (started < threads) {
-    running = &fibers[waiting];
-    transfer(scheduler, running->start);
-  }
-  while (waiting > 0) {
-    if (waiting < threads) return false;
-    for (unsigned i = 1; i < threads; i++) {
-      if (fibers[i].site != fibers[0].site) return false;
-    }
-    waiting = 0;
-    for (running = fibers; running < fibers + threads; running++) {
-      standin_place.thread = running->thread;
-      transfer(scheduler, running->paused);
-    }
+// release lets some fibers go on, if there are so many that all wait in that way at one site.
+bool release(const std::vector<Fiber *> &group, size_t count, int state) {
+  const auto waits = [&](const Fiber *f) { return f->state == state && f->site == group[0]->site; };
+  if (group.size() != count || !std::all_of(group.begin(), group.end(), waits)) return false;
+  const bool any = std::any_of(group.begin(), group.end(), [](const Fiber *f) { return f->yes; });
+  for (Fiber *fiber : group) {
+    running = fiber, standin_place.thread = fiber->thread, fiber->yes = any;
+    transfer(scheduler, fiber->paused);
   }
   return true;
+}
+
+// runBlock reports whether all threads met at the same barriers, and each warp's at the same votes.
+bool runBlock() {
+  static std::vector<Fiber *> all, warps[maxThreads / lanes];
+  all.clear();
+  for (started = 0; started < threads;) {
+    running = &fibers[all.size()];
+    transfer(scheduler, running->start);
+    if (running->state != Fiber::ended) all.push_back(running);
+  }
+  for (auto &warp : warps) warp.clear();
+  for (Fiber *fiber : all) warps[fiber->thread.x / lanes].push_back(fiber);
+  do {
+    for (const auto &warp : warps) {
+      while (release(warp, lanes, Fiber::atVote)) {
+      }
+    }
+  } while (release(all, threads, Fiber::atBarrier));
+  return std::all_of(all.begin(), all.end(), [](const Fiber *f) { return f->state == Fiber::ended; });
 }
 
 // A fault in a kernel ends its launch. Any other goes to the Go runtime's handler.
@@ -124,8 +139,15 @@ Dim3 nth(size_t i, Dim3 size, bool backwards) {
 }  // namespace
 
 void standin_barrier(int site) {
-  running->site = site, waiting++;
+  running->site = site, running->state = Fiber::atBarrier;
   transfer(running->paused, scheduler);
+}
+
+bool standin_vote(int site, unsigned mask, bool yes) {
+  if (~mask) __builtin_trap();
+  running->site = site, running->state = Fiber::atVote, running->yes = yes;
+  transfer(running->paused, scheduler);
+  return running->yes;
 }
 
 CUresult execute(const Function &function, Dim3 grid, Dim3 block, const unsigned long long *args) {

@@ -10,11 +10,11 @@
 namespace {
 const std::filesystem::path headers = STANDIN_HEADERS;
 
-// Nothing is fused but fmaf, as under NVRTC's --fmad=false. An index outside an array traps.
+// Nothing is fused but fmaf, as under NVRTC's --fmad=false. An index outside an array traps, and so does a misaligned access.
 std::vector<std::string> compilerCommand() {
   std::vector<std::string> command = {
       "g++", "-std=c++17", "-O2", "-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing", "-fno-exceptions",
-      "-fsanitize=bounds", "-fsanitize-undefined-trap-on-error", "-fvisibility=hidden", "-fPIC", "-pipe",
+      "-fsanitize=bounds,alignment", "-fsanitize-undefined-trap-on-error", "-fvisibility=hidden", "-fPIC", "-pipe",
       "-shared", "-nostdlib", "-include", headers / "prelude.h"};
 #ifdef __x86_64__
   if (__builtin_cpu_supports("fma")) command.push_back("-mfma");
@@ -77,7 +77,7 @@ void parse(const std::string &ptx, Module &module) {
 }  // namespace
 
 CUresult load(const char *image, Module &module) {
-  const Compiled *compiled = compiledOf(image);
+  const std::optional<Compiled> compiled = compiledOf(image);
   if (!compiled) return violation(CUDA_ERROR_INVALID_IMAGE, "this image did not come from NVRTC");
   int target = 0;
   sscanf(compiled->ptx.c_str() + compiled->ptx.find(".target sm_"), ".target sm_%d", &target);

@@ -1,6 +1,7 @@
 // Preloading puts these functions before NVRTC's own. The real compiler still
 // judges every program; they cache its answers, and remember the source of each image.
 #include <dlfcn.h>
+#include <elf.h>
 #include <nvrtc.h>
 
 #include <cstring>
@@ -17,7 +18,18 @@ struct _nvrtcProgram {
 };
 
 namespace {
-std::map<std::string, Compiled> images;
+// bytesOf returns all of an image, whose length the driver is not told. A cubin is an ELF file that ends with one of its two tables.
+std::string bytesOf(const char *image) {
+  if (strncmp(image, ELFMAG, SELFMAG) != 0) return image;
+  Elf64_Ehdr h;
+  memcpy(&h, image, sizeof h);
+  return std::string(image, std::max(h.e_phoff + h.e_phnum * h.e_phentsize, h.e_shoff + h.e_shnum * h.e_shentsize));
+}
+
+void remember(const _nvrtcProgram &p) {
+  const std::string image = bytesOf(p.cubin.empty() ? p.ptx.c_str() : p.cubin.c_str());
+  writeFile(cachePath(image, ".image.ptx"), p.ptx), writeFile(cachePath(image, ".image.cu"), p.source);
+}
 
 // compilerName tells apart all releases of NVRTC; nvrtcVersion leaves out the patch level.
 std::string compilerName() {
@@ -69,12 +81,10 @@ nvrtcResult copy(const std::string &text, char *out) {
 }
 }  // namespace
 
-const Compiled *compiledOf(const char *image) {
-  // Comparing stops at the first difference, so it reads no more of the image than there is.
-  for (const auto &[bytes, compiled] : images) {
-    if (std::equal(bytes.begin(), bytes.end(), image, [](char a, char b) { return a == b; })) return &compiled;
-  }
-  return nullptr;
+std::optional<Compiled> compiledOf(const char *image) {
+  const std::string bytes = bytesOf(image);
+  if (!exists(cachePath(bytes, ".image.cu"))) return {};
+  return Compiled{readFile(cachePath(bytes, ".image.cu")), readFile(cachePath(bytes, ".image.ptx")), bytes.rfind(ELFMAG, 0) == 0};
 }
 
 nvrtcResult nvrtcCreateProgram(nvrtcProgram *p, const char *source, const char *name, int headers, const char *const *, const char *const *) {
@@ -90,7 +100,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char *const *op
   guard.unlock();
   const nvrtcResult result = compile(*p, count, options);
   guard.lock();
-  if (!result) images[p->cubin.empty() ? p->ptx : p->cubin] = {p->source, p->ptx, !p->cubin.empty()};
+  counters.compilations++;
+  if (!result) remember(*p);
   return result;
 }
 

@@ -9,6 +9,12 @@
 #define __launch_bounds__(...)
 #define __align__(n) __attribute__((aligned(n)))
 #define __syncthreads() standin_barrier(__COUNTER__)
+#define __syncwarp() standin_vote(__COUNTER__, ~0u, false)
+#define __any_sync(mask, yes) standin_vote(__COUNTER__, mask, yes)
+
+struct __align__(16) float4 {
+  float x, y, z, w;
+};
 
 // Blocks run one at a time, so they can all use the same variable.
 #define __shared__ static

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,7 @@
 
 // Counters matches the Go type of that name.
 struct Counters {
-  long long calls, allocations, deviceBytes, launches, live, violations;
+  long long calls, allocations, deviceBytes, launches, replays, compilations, live, violations;
 };
 
 // lock guards all of the stand-in's state, and so lets one kernel run at a time.
@@ -49,8 +50,8 @@ struct Compiled {
   bool native;
 };
 
-// compiledOf returns nothing for an image that NVRTC did not make in this process.
-const Compiled *compiledOf(const char *image);
+// compiledOf returns nothing for an image that NVRTC did not make, in this process or an earlier one.
+std::optional<Compiled> compiledOf(const char *image);
 
 // load compiles for the host the CUDA C from which NVRTC made that image.
 CUresult load(const char *image, Module &module);
