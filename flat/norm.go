@@ -84,9 +84,9 @@ func (l LayerNorm) resolve(in Shape) (Node, error) {
 }
 
 func (l LayerNorm) build(s site) (*graph.Node, error) {
-	mean := s.Keep(s.mean(s.x, 1))
+	mean := s.Keep(s.mean(s.x))
 	// Each use of x − mean is a node of its own, which is cheaper to compute twice than to store.
-	variance := s.mean(s.Map(scalar.Square, s.Sub(mean, s.x)), 1)
+	variance := s.mean(s.Map(scalar.Square, s.Sub(mean, s.x)))
 	scale := s.Div(s.Number(1), s.Map(scalar.Sqrt, s.Add(variance, s.Number(float32(l.Eps)))))
 	return s.Map(scalar.MulAdd, s.Mul(s.Sub(s.x, mean), s.Keep(scale)), s.tensors[0], s.tensors[1]), nil
 }
@@ -99,4 +99,10 @@ func checkPositive(key string, x float64) error {
 		return settingError{key, fmt.Errorf("%s is %v; expected a positive number in the range of float32", key, x)}
 	}
 	return nil
+}
+
+// mean is over the last axis.
+func (s site) mean(x *graph.Node) *graph.Node {
+	sum := s.Reduce(graph.WideSum, 1, x)
+	return s.Mul(sum, s.Number(1/float32(graph.Size(sum.Taps()))))
 }

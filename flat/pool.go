@@ -51,13 +51,13 @@ func (l AvgPool) resolve(in Shape) (Node, error) {
 }
 
 func (l AvgPool) build(s site) (*graph.Node, error) {
-	return s.mean(s.Windows(s.x, graphWindows(l.Axes), 0), len(l.Axes)), nil
+	return s.pooled(s.Windows(s.x, graphWindows(l.Axes), 0), len(l.Axes)), nil
 }
 
-// mean is over the last so many axes.
-func (s site) mean(x *graph.Node, axes int) *graph.Node {
+// pooled returns the mean over the last so many axes. It divides, so that equal numbers have themselves as their mean.
+func (s site) pooled(x *graph.Node, axes int) *graph.Node {
 	sum := s.Reduce(graph.WideSum, axes, x)
-	return s.Mul(sum, s.Number(1/float32(graph.Size(sum.Taps()))))
+	return s.Div(sum, s.Number(float32(graph.Size(sum.Taps()))))
 }
 
 // A pool is a MaxPool or an AvgPool.
@@ -109,4 +109,4 @@ func (l GlobalAvgPool) resolve(in Shape) (Node, error) {
 	return Node{Layer: l, Out: Shape{in[0]}}, nil
 }
 
-func (GlobalAvgPool) build(s site) (*graph.Node, error) { return s.mean(s.x, len(s.x.Shape)-1), nil }
+func (GlobalAvgPool) build(s site) (*graph.Node, error) { return s.pooled(s.x, len(s.x.Shape)-1), nil }

@@ -18,7 +18,8 @@ type assembler struct {
 	parent  map[*value]*value
 	depth   map[*value]int
 	emitted map[*value]bool
-	crossed bool
+	crossed bool // or nested deeper than blocks may be
+	blocks  int  // around the path that is being written
 }
 
 // assemble writes branches as residual blocks if they all nest, and else as layers that read earlier ones by name.
@@ -105,6 +106,11 @@ func (a *assembler) nest(values []*value) []flat.Layer {
 }
 
 func (a *assembler) path(from, to *value) (layers []flat.Layer) {
+	const deepest = 16
+	defer func() { a.blocks-- }()
+	if a.blocks++; a.blocks > 1+deepest {
+		a.crossed = true
+	}
 	var values []*value
 	for v := to; v != from; v = a.parent[v] {
 		values = append(values, v)

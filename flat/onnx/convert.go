@@ -56,6 +56,7 @@ func (s *source) newConverter(batch int) *converter {
 		whole: map[string]bool{}, wanted: pb.Ancestry(s.graph, pb.Names(s.graph.Output)...), parameters: map[*item]*item{},
 		logits: map[*value]softmaxOf{}, stacked: map[string]int{}, folded: map[string]bool{},
 	}
+	c.foldedNorms = lacksNorms(s.graph, c.roles)
 	for _, name := range s.Whole {
 		c.whole[name] = true
 	}

@@ -277,6 +277,17 @@ func (c *converter) clipped(n *node) *item {
 	return x
 }
 
+func (c *converter) infinite(n *node) *item {
+	x := n.in[0]
+	if n.integer("detect_negative", 1) == 0 {
+		x = c.do("Max", x, scalar(0))
+	}
+	if n.integer("detect_positive", 1) == 0 {
+		x = c.do("Min", x, scalar(0))
+	}
+	return c.each(test("isinf($0)", func(a, _ float64) bool { return math.IsInf(a, 0) }), x)
+}
+
 func (c *converter) mod(n *node) *item {
 	x := n.in[0]
 	if x.integer {

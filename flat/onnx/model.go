@@ -45,7 +45,7 @@ func convert(file []byte, read external, o Options) (result Imported, err error)
 	case len(nodes) > maxNodes:
 		return result, fmt.Errorf("has %d nodes; the limit is %d", len(nodes), maxNodes)
 	}
-	if s.ports, err = portsOf(s.graph, o.NoStates); err != nil {
+	if s.ports, err = portsOf(s.graph, o); err != nil {
 		return result, err
 	}
 	result, copied, err := s.convert()
@@ -141,7 +141,7 @@ func (c *converter) finish(input, output *value, loss flat.Loss) (Imported, []st
 		result.Notes = append(result.Notes, fmt.Sprintf("leaving out the last %s, which %s applies itself; the model's outputs are logits", dropped, loss.Kind))
 	}
 	if c.foldedNorms {
-		result.Notes = append(result.Notes, "the exporter has folded batch norms into convolutions, so a result will not load into the module; to keep them, export with dynamo=False and do_constant_folding=False")
+		result.Notes = append(result.Notes, "the exporter has folded batch norms into the layers before them, so a result will not load into the module; to keep them, export with dynamo=False and do_constant_folding=False")
 	}
 	if c.fixed != nil {
 		result.Notes = append(result.Notes, "the numbers of "+array.List(c.fixed)+" have become constants or part of other tensors, so they are no parameters of their own")

@@ -47,8 +47,11 @@ type Options struct {
 	Whole []string
 	Tie   bool
 
-	// NoStates takes every input and output for data. Otherwise some may be a recurrent state, or a classifier's labels.
-	NoStates bool
+	// States are the recurrent ones, each as INPUT=OUTPUT, or else the one word none. By default they are found from the graph and its names.
+	States []string
+
+	// AllOutputs keeps those of integers too, which are otherwise taken for a classifier's labels.
+	AllOutputs bool
 }
 
 // Import is the function [Import] with the options.

@@ -63,7 +63,7 @@ func TestTensorsKeepTheirSourcesNames(t *testing.T) {
 
 func TestAllThatIsLackingIsListed(t *testing.T) {
 	_, _, err := Import("testdata/lacking.onnx")
-	want := "lacks: ConvTranspose; CumSum; Softmax along the batch's axis"
+	want := "lacks: ConvTranspose; Softmax along the batch's axis"
 	if err == nil || !strings.HasSuffix(err.Error(), want) {
 		t.Errorf("got %v", err)
 	}

@@ -50,6 +50,10 @@ func singleOf(op string) func(*converter, *node) *item {
 		return (*converter).cast
 	case "LeakyRelu", "Elu", "Celu", "Selu", "Swish", "Gelu", "HardSigmoid", "ThresholdedRelu":
 		return (*converter).activation
+	case "IsInf":
+		return (*converter).infinite
+	case "CumSum":
+		return (*converter).runningSum
 	case "Clip":
 		return (*converter).clipped
 	case "Mod":
@@ -132,7 +136,7 @@ func (c *converter) identity(n *node) *item {
 
 // requiredInputs are those of the operators that need another number than one, beside the [functions].
 var requiredInputs = map[string]int{
-	"Constant": 0, "Loop": 0, "SequenceEmpty": 0, "SequenceAt": 2, "SequenceInsert": 2, "CastLike": 2, "Mod": 2, "Gather": 2, "GatherND": 2, "ArrayFeatureExtractor": 2, "Expand": 2, "Tile": 2,
+	"Constant": 0, "Loop": 0, "SequenceEmpty": 0, "SequenceAt": 2, "SequenceInsert": 2, "CastLike": 2, "CumSum": 2, "Mod": 2, "Gather": 2, "GatherND": 2, "ArrayFeatureExtractor": 2, "Expand": 2, "Tile": 2,
 	"Gemm": 2, "MatMul": 2, "Conv": 2, "LayerNormalization": 2, "RMSNormalization": 2,
 	"Range": 3, "RNN": 3, "GRU": 3, "LSTM": 3, "InstanceNormalization": 3, "GroupNormalization": 3, "BatchNormalization": 5,
 }

@@ -3,7 +3,6 @@ package onnx
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,14 +18,12 @@ const maxPorts = 256
 type ports struct {
 	inputs, outputs []*pb.ValueInfoProto
 	states          []state
-	batch           int // or 0 if it has any size
+	guessed         bool // the states
+	batch           int  // or 0 if it has any size
 }
 
-// A state is an input to which the caller hands an output of the step before.
-type state struct{ now, next *pb.ValueInfoProto }
-
-// portsOf leaves out inputs that have a default, and outputs that are labels, unless all are. If plain, all other ports are data.
-func portsOf(g *pb.GraphProto, plain bool) (p ports, err error) {
+// portsOf leaves out inputs that have a default, and outputs that are labels, unless all are.
+func portsOf(g *pb.GraphProto, o Options) (p ports, err error) {
 	defaults := map[string]*pb.TensorProto{}
 	for _, t := range g.Initializer {
 		defaults[t.GetName()] = t
@@ -39,13 +36,13 @@ func portsOf(g *pb.GraphProto, plain bool) (p ports, err error) {
 	isLabel := func(port *pb.ValueInfoProto) bool {
 		return kindOf(port).isInteger() || kindOf(port) == kind(pb.TensorProto_STRING)
 	}
-	if !plain {
-		optional := slices.DeleteFunc(slices.Clone(g.Input), func(port *pb.ValueInfoProto) bool {
-			return !hasDefault(port) || !stateName.MatchString(port.GetName()) || !slices.Contains(dimsOf(port), 0) || !isZeros(defaults[port.GetName()])
-		})
-		p.findStates(g, optional[:min(len(optional), maxPorts)])
+	optional := slices.DeleteFunc(slices.Clone(g.Input), func(port *pb.ValueInfoProto) bool {
+		return !hasDefault(port) || !slices.Contains(dimsOf(port), 0) || !isZeros(defaults[port.GetName()])
+	})
+	if err := p.takeStates(g, slices.Concat(p.inputs, optional[:min(len(optional), maxPorts)]), o.States); err != nil {
+		return p, err
 	}
-	if scores := slices.DeleteFunc(slices.Clone(p.outputs), isLabel); len(scores) > 0 && !plain {
+	if scores := slices.DeleteFunc(slices.Clone(p.outputs), isLabel); len(scores) > 0 && !o.AllOutputs {
 		p.outputs = scores
 	}
 	return p, p.checkInputs()
@@ -88,79 +85,6 @@ func sampleShape(dims []int) flat.Shape {
 		return flat.Shape{1}
 	}
 	return dims[1:]
-}
-
-var (
-	stateName = regexp.MustCompile(`(?i)state|hidden|memory|recurrent|cell|carry|(^|[^a-z])[hc][nx]?(in|out)?([^a-z]|$)`)
-	direction = regexp.MustCompile(`input|output|initial|final|next|new|prev|present|past|in|out|[0nx]$|[^a-z1-9]`)
-)
-
-// findStates pairs inputs with outputs: those whose names agree first, and then the rest in order. One of each stays data.
-func (p *ports) findStates(g *pb.GraphProto, optional []*pb.ValueInfoProto) {
-	if len(p.inputs)+len(optional) < 2 || len(p.outputs) < 2 {
-		return
-	}
-	evidence := newStateEvidence(g)
-	stem := func(port *pb.ValueInfoProto) string {
-		return direction.ReplaceAllString(strings.ToLower(port.GetName()), "")
-	}
-	for _, byName := range []bool{true, false} {
-		for _, now := range slices.Concat(p.inputs[min(1, len(p.inputs)):], p.inputs[:min(1, len(p.inputs))], optional) {
-			isNow := func(port *pb.ValueInfoProto) bool { return port == now }
-			i := slices.IndexFunc(p.outputs, func(next *pb.ValueInfoProto) bool {
-				return (!byName || stem(now) == stem(next)) && mayAgree(dimsOf(now), dimsOf(next)) && evidence.links(now.GetName(), next.GetName(), byName)
-			})
-			if i >= 0 && len(p.outputs) > 1 && (len(p.inputs) > 1 || !slices.Contains(p.inputs, now)) {
-				p.states = append(p.states, state{now, p.outputs[i]})
-				p.inputs, p.outputs, optional = slices.DeleteFunc(p.inputs, isNow), slices.Delete(p.outputs, i, i+1), slices.DeleteFunc(optional, isNow)
-			}
-		}
-	}
-	slices.SortFunc(p.states, func(a, b state) int { return slices.Index(g.Input, a.now) - slices.Index(g.Input, b.now) })
-}
-
-// mayAgree takes an output's dims second, which may be unknown.
-func mayAgree(a, b []int) bool {
-	return b == nil || slices.EqualFunc(a, b, func(m, n int) bool { return m == n || m == 0 || n == 0 })
-}
-
-// stateEvidence tells states from other ports of one shape, such as a critic's action and its value.
-type stateEvidence struct {
-	graph      *pb.GraphProto
-	needs      map[string]map[string]bool // by output
-	firstState map[string]bool            // what the first states of recurrent operators come from
-	read       map[string]bool
-}
-
-func newStateEvidence(g *pb.GraphProto) stateEvidence {
-	e := stateEvidence{graph: g, needs: map[string]map[string]bool{}, read: map[string]bool{}}
-	var states, sequences []string
-	for _, n := range g.Node {
-		for _, name := range n.Input {
-			e.read[name] = true
-		}
-		if _, ok := cells[n.GetOpType()]; ok && len(n.Input) > 5 {
-			states, sequences = append(states, n.Input[5:]...), append(sequences, n.Input[0])
-		}
-	}
-	e.firstState = pb.Ancestry(g, states...)
-	for name := range pb.Ancestry(g, sequences[:min(1, len(sequences))]...) {
-		delete(e.firstState, name)
-	}
-	for _, name := range pb.Names(g.Output) {
-		e.needs[name] = pb.Ancestry(g, name)
-	}
-	return e
-}
-
-// links reports whether an output is the next value of an input: by their names, by the input's use, or because the other outputs follow from that one.
-func (e stateEvidence) links(now, next string, sameStem bool) bool {
-	named := stateName.MatchString(now) && stateName.MatchString(next)
-	if named && sameStem {
-		return true
-	}
-	isFirst := next == e.graph.Output[0].GetName()
-	return e.needs[next][now] && (named || !isFirst && (e.firstState[now] || e.read[next]))
 }
 
 // enter makes the items of the inputs and the states, and returns the model's input.
@@ -264,6 +188,9 @@ func (p ports) notes() (notes []string) {
 	}
 	for _, s := range p.states {
 		notes = append(notes, fmt.Sprintf("the input %.60q is a state, which starts as zeros and then takes the output %.60q", s.now.GetName(), s.next.GetName()))
+	}
+	if p.guessed && (p.states != nil || len(p.inputs) > 1 && len(p.outputs) > 1) {
+		notes = append(notes, "to say yourself which inputs are recurrent states, import the file with the option states, such as h=h_next or none")
 	}
 	return notes
 }

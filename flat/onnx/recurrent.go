@@ -44,13 +44,13 @@ func (c *converter) recurrent(n *node) []*item {
 			slices.Reverse(order)
 		}
 		var states *item
+		suffix := fmt.Sprint("_l", c.stacked[module], map[bool]string{true: "_reverse"}[back])
 		if isLayer {
-			suffix := fmt.Sprint("_l", c.stacked[module], map[bool]string{true: "_reverse"}[back])
 			v := c.apply(c.as(c.take(x, 0, order).value, flat.Shape{steps, x.dims[2]}), cells[n.op].layer(width), c.gatesOf(n, d, suffix)...)
 			states = c.holding(item{dims: []int{steps, x.dims[1], width}, place: x.place}, v)
 			last = append(last, c.take(states, 0, []int{steps - 1}))
 		} else {
-			outputs, cell := c.unrolledSteps(n, x, d, order, first, activations[d])
+			outputs, cell := c.unrolledSteps(n, x, d, suffix, order, first, activations[d])
 			states, last = c.stack(0, outputs), append(last, c.stack(0, outputs[steps-1:]))
 			lastCells = append(lastCells, c.stack(0, []*item{cell}))
 		}

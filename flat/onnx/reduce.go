@@ -32,6 +32,14 @@ func (c *converter) reduce(n *node) *item {
 	return c.reduced(n.op, x, axesOf(list, len(x.dims)), keep)
 }
 
+func (c *converter) runningSum(n *node) *item {
+	n.require("exclusive", 0)
+	n.require("reverse", 0)
+	x, d := c.asValue(c.leading(n.in[0])), c.draft()
+	text, axes := d.along(x, axisOf(whole(n.single(1)), len(x.dims)))
+	return d.finish(*x, "cumsum(%s, %d)", text, axes[0])
+}
+
 func (c *converter) globalPool(n *node) *item {
 	return c.reduced(map[string]string{"GlobalAveragePool": "ReduceMean", "GlobalMaxPool": "ReduceMax"}[n.op], n.ranked(0, 2, maxAxes), count(2, len(n.in[0].dims)-2, 1), true)
 }

@@ -17,7 +17,11 @@ func (c *converter) resize(n *node) *item {
 	case n.text("keep_aspect_ratio_policy", "stretch") != "stretch":
 		lack("that keeps the aspect ratio")
 	}
-	for _, s := range c.stretches(n) {
+	stretches := c.stretches(n)
+	if !slices.ContainsFunc(stretches, func(s stretch) bool { return s.to != s.from }) { // ONNX Runtime and PyTorch then copy, whatever the scales.
+		return x
+	}
+	for _, s := range stretches {
 		if s.scale == 1 {
 			continue
 		}

@@ -57,6 +57,22 @@ func rolesOf(g *pb.GraphProto) (roles map[string]string) {
 	return roles
 }
 
+// lacksNorms reports whether the module had more batch norms than the graph has.
+func lacksNorms(g *pb.GraphProto, roles map[string]string) bool {
+	missing := 0
+	for name := range roles {
+		if strings.HasSuffix(name, "running_mean") {
+			missing++
+		}
+	}
+	for _, n := range g.Node {
+		if n.GetOpType() == "BatchNormalization" {
+			missing--
+		}
+	}
+	return missing > 0
+}
+
 // laterCall matches what the older exporter adds to a module's name each time that it is called again.
 var laterCall = regexp.MustCompile(`_\d+$`)
 

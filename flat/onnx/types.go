@@ -62,7 +62,7 @@ func resultKind(n *node, x *item) kind {
 	case "Scaler", "Normalizer", "LinearRegressor", "LinearClassifier":
 		return floatType
 	}
-	if functions[n.op].test {
+	if functions[n.op].test || n.op == "IsInf" {
 		return boolType
 	}
 	return n.in[0].kind
@@ -77,7 +77,7 @@ var (
 
 	// These operators can give fractions, and these can leave the range of a type.
 	fractional  = []string{"Div", "Erf", "Gemm", "Mean", "Pow", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean", "Resize", "Upsample"}
-	overflowing = []string{"Abs", "Add", "Gemm", "MatMul", "Mul", "Neg", "Pow", "PRelu", "ReduceL1", "ReduceProd", "ReduceSum", "ReduceSumSquare", "Sub", "Sum"}
+	overflowing = []string{"Abs", "Add", "CumSum", "Gemm", "MatMul", "Mul", "Neg", "Pow", "PRelu", "ReduceL1", "ReduceProd", "ReduceSum", "ReduceSumSquare", "Sub", "Sum"}
 )
 
 // typed returns a node's result as its type would hold it.

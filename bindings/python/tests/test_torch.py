@@ -96,6 +96,8 @@ ORDINARY = {
     "convolution": lambda: (Holder(lambda m, x: m.f(m.f(x).relu()), f=nn.Conv1d(2, 2, 3, padding=1, groups=2)), rand(2, 5)),
     "siamese": lambda: (Holder(lambda m, a, b: m.f(a)[0] - m.f(b)[0], f=nn.LSTM(2, 3, batch_first=True)), (rand(4, 2), rand(4, 2))),
     "weight norm": lambda: (nn.utils.parametrizations.weight_norm(nn.Linear(3, 3)), rand(3)),
+    "older weight norm": lambda: (nn.utils.weight_norm(nn.Linear(3, 3)), rand(3)),
+    "checked": lambda: (Holder(lambda m, x: torch.distributions.Normal(m.f(x), m.s.exp()).log_prob(x), f=nn.Linear(3, 3), s=(3,)), rand(3)),
     "spectral norm": lambda: (nn.utils.parametrizations.spectral_norm(nn.Conv1d(3, 2, 2)), rand(3, 4)),
     "actor": lambda: (Holder(lambda m, x: (m.f(x), m.s.exp(), m.s.expand(len(x), 3), m.f(x).argmax(1)), f=nn.Linear(2, 3), s=(3,)), rand(2)),
     "ignored": lambda: (Holder(lambda m, t, x, u: m.f(x) * u[:, None], f=nn.Linear(3, 2)), (rand(2), rand(3), rand())),
@@ -104,6 +106,15 @@ ORDINARY = {
     "double": lambda: (Holder(lambda m, x: m.f(x + torch.ones(3, dtype=torch.float64)), f=nn.Linear(3, 2)).double(), rand(3).double()),
     "frozen": lambda: (transformer().requires_grad_(False), rand(5, 4)),
 }
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda m, x: x * min(m.g, 5.0), lambda m, x: x + int(m.g), lambda m, x: x * m.g if x.max() < 4 else x, lambda m, x: x * m.g.data.clamp_(-5, 5)],
+)
+def test_what_a_trace_would_fix_is_refused_with_its_line(function):
+    with pytest.raises(ValueError, match="test_torch.py"):
+        nograd.from_torch(Holder(function, g=()), rand(3))
 
 
 def check_any_vector(name):
@@ -121,6 +132,7 @@ def check_any_vector(name):
     assert "e-19" not in model.text and (name != "slight" or "** 2" in model.text)
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("name", ORDINARY)
 def test_an_ordinary_module_agrees_at_any_vector(name):
     check_any_vector(name)

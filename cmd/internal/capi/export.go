@@ -11,7 +11,8 @@ import (
 	"github.com/nograd-go/nograd/search/run"
 )
 
-// Export starts to write a vector with its model as an ONNX file. That of a problem prepares its inputs as the problem did.
+// Export writes a vector with its model as an ONNX file. That of a problem prepares its inputs as the problem did.
+// The job only holds the notes.
 func Export(r *Request) (object, error) {
 	var own struct {
 		File string `help:"The ONNX file to write or replace."`
@@ -32,14 +33,16 @@ func Export(r *Request) (object, error) {
 	if err != nil || len(theirs) != 1 {
 		return nil, cmp.Or(err, errors.New("expected one vector as `params`"))
 	}
-	params, j := m.in(make([]float32, m.Len()), theirs[0]), newJob()
-	return j.start(func(context.Context) error {
-		return atomicfile.Write(own.File, func(w io.Writer) error {
-			notes, err := run.Export(w, m.Model, preparation, params)
-			for _, note := range notes {
-				j.note(errors.New(note))
-			}
-			return err
-		})
-	}), nil
+	j := newJob()
+	err = atomicfile.Write(own.File, func(w io.Writer) error {
+		notes, err := run.Export(w, m.Model, preparation, m.in(make([]float32, m.Len()), theirs[0]))
+		for _, note := range notes {
+			j.note(errors.New(note))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return j.start(func(context.Context) error { return nil }), nil
 }

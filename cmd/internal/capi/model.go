@@ -23,13 +23,14 @@ type modelOptions struct {
 }
 
 type importOptions struct {
-	ONNX     string   `help:"An ONNX file."`
-	Loss     string   `help:"Its loss: a name, or an object as in a model file."`
-	AllNamed bool     `help:"Keep its named gains and shifts as parameters."`
-	Whole    []string `help:"Its tensors that are to be one parameter each, however they are used."`
-	Tie      bool     `help:"Add those that several layers use."`
-	NoStates bool     `help:"Take all its inputs and outputs for data."`
-	Weights  string   `help:"A safetensors file."`
+	ONNX       string   `help:"An ONNX file."`
+	Loss       string   `help:"Its loss: a name, or an object as in a model file."`
+	AllNamed   bool     `help:"Keep its named gains and shifts as parameters."`
+	Whole      []string `help:"Its tensors that are to be one parameter each, however they are used."`
+	Tie        bool     `help:"Add those that several layers use."`
+	States     []string `help:"Its recurrent states, as IN=OUT, or none."`
+	AllOutputs bool     `help:"Keep its outputs of integers too."`
+	Weights    string   `help:"A safetensors file."`
 }
 
 type model struct {
@@ -119,7 +120,7 @@ func (o modelOptions) load(s *run.Source) (m run.Model, err error) {
 
 // importONNX takes a loss as a model file spells it.
 func (m *model) importONNX(o importOptions) (err error) {
-	options, isObject := onnx.Options{AllNamed: o.AllNamed, Whole: o.Whole, Tie: o.Tie, NoStates: o.NoStates}, strings.HasPrefix(o.Loss, "{")
+	options, isObject := onnx.Options{AllNamed: o.AllNamed, Whole: o.Whole, Tie: o.Tie, States: o.States, AllOutputs: o.AllOutputs}, strings.HasPrefix(o.Loss, "{")
 	if o.Loss != "" && !isObject {
 		if options.Loss.Kind, err = flat.ParseLossKind(o.Loss); err != nil {
 			return err

@@ -29,6 +29,7 @@ type convertCommand struct {
 	OutModel string `placeholder:"MODEL" help:"Also write the model, with the batch norms' running statistics from IN."`
 	Loss     string `placeholder:"NAME" help:"The loss to give an ONNX model, such as cross-entropy."`
 	Tie      bool   `help:"Keep a tensor that several layers of an ONNX model use as one parameter, not a copy for each."`
+	States   string `placeholder:"IN=OUT,...|none" help:"The inputs of an ONNX model that are recurrent states, each with the output that it takes (default: found from the graph)."`
 	FromRun  string `name:"run" placeholder:"RUN|none" help:"Put this run's standardization into an ONNX model (default: the run that holds IN)."`
 	Member   *int   `placeholder:"N" help:"The row of IN to write as an ONNX model, from 0."`
 	Force    bool   `help:"Replace output files that exist."`
@@ -46,8 +47,8 @@ Example:
 
 func (c *convertCommand) Run(ctx context.Context, con *console) error {
 	if hasExtension(c.In, ".onnx") {
-		if *c != (convertCommand{In: c.In, Out: c.Out, Loss: c.Loss, Tie: c.Tie}) {
-			return errors.New("an ONNX model takes no flags but --loss and --tie")
+		if *c != (convertCommand{In: c.In, Out: c.Out, Loss: c.Loss, Tie: c.Tie, States: c.States}) {
+			return errors.New("an ONNX model takes no flags but --loss, --tie and --states")
 		}
 		return c.importONNX(con)
 	}
@@ -60,8 +61,8 @@ func (c *convertCommand) Run(ctx context.Context, con *console) error {
 		return fmt.Errorf("%s: is PyTorch's own format; export the module with torch.onnx.export, or its state_dict with safetensors.torch.save_file", c.In)
 	case c.Model == "":
 		return errors.New("--model is missing; expected the model file that the weights belong to, or an .onnx file to convert")
-	case c.Loss != "" || c.Tie || c.FromRun != "" || c.Member != nil:
-		return errors.New("--loss, --tie, --run and --member are only for ONNX models")
+	case c.Loss+c.States+c.FromRun != "" || c.Tie || c.Member != nil:
+		return errors.New("--loss, --tie, --states, --run and --member are only for ONNX models")
 	case c.OutModel != "" && filepath.Clean(c.OutModel) == filepath.Clean(c.Out):
 		return fmt.Errorf("%s: is named for both the weights and --out-model; expected two files", c.Out)
 	case !tensors && !hasExtension(c.Out, ".npy"):
@@ -167,7 +168,7 @@ func (c *convertCommand) importONNX(con *console) (err error) {
 			return err
 		}
 	}
-	result, err := onnx.Options{Loss: loss, Tie: c.Tie}.Import(c.In)
+	result, err := onnx.Options{Loss: loss, Tie: c.Tie, States: strings.FieldsFunc(c.States, func(r rune) bool { return r == ',' })}.Import(c.In)
 	if err != nil {
 		return err
 	}

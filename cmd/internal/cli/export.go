@@ -11,7 +11,7 @@ import (
 
 // exportONNX takes the model and the preparation of inputs from the run that holds the vector, unless flags name others.
 func (c *convertCommand) exportONNX(ctx context.Context, con *console) error {
-	if c.ToLayout.flux || c.Like+c.Dtype+c.OutModel+c.Loss != "" || c.Tie {
+	if c.ToLayout.flux || c.Like+c.Dtype+c.OutModel+c.Loss+c.States != "" || c.Tie {
 		return errors.New("writing an ONNX model takes only --model, --run, --member, --layout, --names and --force")
 	}
 	out, data, vector := outputFlags{Out: c.Out, Force: c.Force}, dataFlags{FromRun: c.FromRun}, memberFlags{paramsFlags{c.In, c.weightsFlags}, c.Member}

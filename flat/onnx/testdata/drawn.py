@@ -199,6 +199,7 @@ def arithmetic():
     for name, tensors, text in [
         ("exact-division", "float c = {41}", "a = Mul(x, c)  b = Round(a)  d = Mul(b, c)  e = Identity(d)  f = Div(e, c)  y = Floor(f)"),
         ("small-values", "float c = {1e-8}", "a = Mul(x, c)  b = Sinh(a)  d = Asinh(b)  e = Atanh(d)  y = Div(e, c)"),
+        ("running-sum", "int64 k = {-1}, float c = {99}", "a = CumSum(x, k)  b = Mul(a, c)  d = Exp(b)  e = IsInf(d)  y = Where(e, x, a)"),
         ("unsigned-constant", "uint32[1] u = {3}, uint64[1] v = {4}", "a = Cast<to=1>(u)  b = Cast<to=1>(v)  y = Sum(x, a, b)"),
     ]:
         yield name, parsed(18, row, f"<{tensors}> {{ {text} }}", 40)
@@ -236,7 +237,7 @@ def answer(model, x):
     return np.concatenate([session.run(None, {port.name: part})[-1] for part in parts])
 
 
-def main(seed=0, count=108, path=STORED):
+def main(seed=0, count=109, path=STORED):
     warnings.filterwarnings("ignore")
     logging.disable()
     onnxruntime.set_default_logger_severity(4)

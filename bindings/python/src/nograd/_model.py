@@ -55,8 +55,8 @@ class Model:
     """Layers, a loss, and the layout of their parameters in one vector. It never changes, and threads may share it.
 
     The source is a model file or an ONNX file, or a model file's content as a dict or as lines of text. An ONNX
-    file may take a `loss`, and `tie` to keep a tensor that layers share as one. Any other may take `weights`, which
-    is a safetensors file. Either gives `params`.
+    file may take a `loss`, `tie` to keep a tensor that layers share as one, and `states`, which gives the output that each
+    recurrent input takes. Any other may take `weights`, which is a safetensors file. Either gives `params`.
     """
 
     size: int
@@ -68,9 +68,16 @@ class Model:
     tensors: dict[str, Tensor]
 
     def __init__(
-        self, source: ModelSource, *, loss: str | Mapping[str, Any] | None = None, tie: bool = False, weights: Path | None = None
+        self,
+        source: ModelSource,
+        *,
+        loss: str | Mapping[str, Any] | None = None,
+        tie: bool = False,
+        states: Mapping[str, str] | None = None,
+        weights: Path | None = None,
     ) -> None:
-        self._adopt(Handle.make("model", None, {**naming(source), "loss": loss, "tie": tie or None, "weights": weights}, {}))
+        pairs = None if states is None else [f"{now}={after}" for now, after in states.items()] or ["none"]
+        self._adopt(Handle.make("model", None, {**naming(source), "loss": loss, "tie": tie or None, "states": pairs, "weights": weights}, {}))
         self.params: Floats | None = self._handle.array("params") if weights or "onnx" in naming(source) else None
         say(self._handle.describe()["notes"])
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import io
 import logging
 import re
@@ -15,11 +16,14 @@ import numpy as np
 from ._jobs import say
 from ._library import Floats, Handle
 from ._model import Model, Tensor
+from ._tracing import check_traceable
 
 # The module is exported with parameter i set to the float32 whose bits are _FIRST_MARK + i. Wherever the exporter and the
 # importer then move or transpose a tensor, each value says where it came from. The marks are too small to be met by chance.
 _FIRST_MARK = 0x20000000
-_WRITTEN_MARK = re.compile(r"\.\d{4,}e-1[5-9]")
+_WRITTEN_MARK = re.compile(r"\.\d{4,}e-1[5-9]")  # A mark among a formula's numbers shows that a parameter has become a constant.
+
+_ALL_PORTS = {"states": ["none"], "all_outputs": True}
 
 # These operators move a tensor's values, and change none.
 _MOVING = {"Cast", "Concat", "Expand", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Transpose", "Unsqueeze"}
@@ -39,7 +43,8 @@ def from_torch(module: Any, example: Any, loss: Loss = None) -> tuple[Model, Flo
     with torch.inference_mode(False), tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The exporters warn of themselves, and of traces, which are checked here.
         twin, file = _Twin(module, example), f"{folder}/module.onnx"
-        twin.outputs(twin.params, twin.leaves)  # If the module cannot take the example, its own error says why.
+        twin.assign(_moved(twin.params))
+        check_traceable(twin.module, twin.leaves, functools.partial(twin.call, twin.leaves))
         for export in (_export_by_tracing, _export_by_dynamo):
             try:
                 twin.export(export, file)
@@ -53,9 +58,22 @@ def from_torch(module: Any, example: Any, loss: Loss = None) -> tuple[Model, Flo
             else:
                 break
         else:
-            raise next((error for error in failures if type(error) is ValueError), failures[0]) from None
+            raise _explain(failures) from failures[0]
     say(note for note in notes if note.startswith("leaving out"))
     return model, twin.params
+
+
+def _explain(failures: list[Exception]) -> ValueError:
+    """Prefers the importer's own refusal to an exporter's error."""
+    if refusals := [error for error in failures if type(error) is ValueError]:
+        return refusals[0]
+    cause = str(failures[0]).partition("\n")[0]
+    return ValueError(f"PyTorch cannot export the module to ONNX ({type(failures[0]).__name__}: {cause:.200})")
+
+
+def _moved(params: Floats) -> Floats:
+    random = np.random.default_rng(0)
+    return np.asarray(params * random.uniform(0.9, 1.1, len(params)) + (params == 0) * random.normal(0, 0.01, len(params)), "f4")
 
 
 class _Twin:
@@ -65,7 +83,9 @@ class _Twin:
         import torch
         from torch.utils import _pytree as pytree
 
-        self.module = copy.deepcopy(module).cpu().eval()
+        # A tensor that is computed from parameters, as the older weight_norm keeps, cannot be copied with its history.
+        computed = [t for part in module.modules() for t in vars(part).values() if isinstance(t, torch.Tensor) and not t.is_leaf]
+        self.module = copy.deepcopy(module, {id(t): t.detach().clone() for t in computed}).cpu().eval()
         if not any(p.numel() for p in self.module.parameters()):
             raise ValueError("the module has no parameters")
         dtype = torch.float64 if any(p.dtype == torch.float64 for p in self.module.parameters()) else torch.float32
@@ -79,6 +99,8 @@ class _Twin:
         self.params: Floats = torch.cat([p.detach().float().flatten() for p in self.module.parameters()]).numpy()
 
         several = isinstance(example, tuple) and all(hasattr(x, "shape") for x in pytree.tree_leaves(example))
+        if isinstance(example, list) and any(isinstance(x, torch.Tensor) and x.ndim for x in example):
+            raise ValueError("the example is a list of tensors; expected one batch, or a tuple of the module's arguments")
         if not several:
             example = (example if isinstance(example, Mapping) else torch.as_tensor(example),)
         leaves, self.structure = pytree.tree_flatten(example)
@@ -100,15 +122,18 @@ class _Twin:
                 parameter.copy_(torch.from_numpy(params[self.tensors[name].slice]).reshape(parameter.shape))
 
     def outputs(self, params: Floats, leaves: list[Any]) -> list[Floats]:
+        self.assign(params)
+        return [y.detach().float().numpy() for y in self.call(leaves)]
+
+    def call(self, leaves: list[Any]) -> list[Any]:
         import torch
         from torch.utils import _pytree as pytree
 
-        self.assign(params)
         with torch.enable_grad():
             results = [y for y in pytree.tree_leaves(self.module(*self.arguments(leaves))) if y is not None]
         if others := [type(y).__name__ for y in results if not isinstance(y, torch.Tensor)]:
             raise ValueError(f"the module returns a {others[0]}; expected tensors, alone or in tuples, lists and dicts")
-        return [y.detach().float().numpy() for y in results]
+        return results
 
     def export(self, export: Callable[[Any, Any, list[str], str], None], file: str) -> None:
         """Writes the module with its parameters marked."""
@@ -157,7 +182,10 @@ def _silence() -> Iterator[None]:
 
 
 def _convert(twin: _Twin, file: str, loss: Loss) -> tuple[Model, list[str]]:
-    """Keeps as few tensors whole as will do, since the layers that use those become formulas."""
+    """Keeps as few tensors whole as will do, since the layers that use those become formulas.
+
+    It starts with those that the module computes with. It then adds those that an import has copied or lost, and after a failure all.
+    """
     aliases = list(twin.module.named_parameters(remove_duplicate=False))
     parameters = dict(twin.module.named_parameters())
     computed = _computed_with(file)
@@ -202,7 +230,7 @@ def _computed_with(file: str) -> set[str]:
 
 def _import(twin: _Twin, file: str, loss: Loss, whole: list[str]) -> tuple[Model, list[str], Any]:
     """Also returns how many of the model's parameters each of the module's has become."""
-    imported = Handle.make("model", None, {"onnx": file, "loss": loss, "all_named": True, "no_states": True, "whole": whole or None}, {})
+    imported = Handle.make("model", None, {"onnx": file, "loss": loss, "all_named": True, "whole": whole or None} | _ALL_PORTS, {})
     values, size = imported.array("params"), len(twin.params)
     order = values.view("u4").astype("i8") - _FIRST_MARK
     order[(order < 0) | (order >= size)] = -1
@@ -224,14 +252,14 @@ def _verify(twin: _Twin, model: Model, uses: Any) -> None:
     leaves = [x[[0, 1, 2] if len(x) >= rows else [0, -1, 0]] for x in twin.leaves]
     leaves = [x * torch.from_numpy(random.uniform(0.9, 1.1, x.shape)).to(x) if x.is_floating_point() else x for x in leaves]
     leaves = [x.float().to(x) for x in leaves]
-    moved = (params * random.uniform(0.9, 1.1, len(params)) + (params == 0) * random.normal(0, 0.01, len(params))).astype("f4")
+    moved = _moved(params)
     moved[uses == 0] += random.normal(0, 1, np.sum(uses == 0))  # If one of them matters at all, it shows.
     singly = [twin.outputs(moved, [x[i : i + 1] for x in leaves]) for i in range(rows)]
     inputs = np.concatenate([x.float().reshape(rows, -1).numpy() for x in leaves], axis=1)
     got = model.predict(moved, inputs.reshape(rows, *model.input)).reshape(rows, -1)
     if not _agree(got, np.array([np.concatenate([y.ravel() for y in sample]) for sample in singly])):
         lost = [name for name, t in twin.tensors.items() if not uses[t.slice].all()]
-        cause = f"its trace lacks {', '.join(lost)}" if lost else "its trace depends on the example"
+        cause = f"its trace lacks {', '.join(lost)}" if lost else "its trace depends on the example, or float32 is too coarse for it"
         raise ValueError(f"the module's outputs cannot be reproduced: {cause}; write that layer as a formula")
     for together, *apart in zip(twin.outputs(moved, leaves), *singly, strict=True):
         joined = [np.concatenate(apart, axis) for axis, n in enumerate(apart[0].shape) if n == 1] + [np.stack(apart)]

@@ -13,7 +13,7 @@ var operators = map[scalar.Func]string{
 	scalar.Add: "Add", scalar.Sub: "Sub", scalar.Mul: "Mul", scalar.Div: "Div", scalar.Max: "Max", scalar.Min: "Min", scalar.Pow: "Pow",
 	scalar.Neg: "Neg", scalar.Abs: "Abs", scalar.Sqrt: "Sqrt", scalar.Floor: "Floor", scalar.Round: "Round", scalar.Sign: "Sign",
 	scalar.Exp: "Exp", scalar.Decay: "Exp", scalar.Log: "Log", scalar.Sin: "Sin", scalar.Cos: "Cos", scalar.Tanh: "Tanh",
-	scalar.Sigmoid: "Sigmoid", scalar.Softplus: "Softplus", scalar.ReLU: "Relu", scalar.LeakyReLU: "LeakyRelu", scalar.ELU: "Elu",
+	scalar.Softplus: "Softplus", scalar.ReLU: "Relu", scalar.LeakyReLU: "LeakyRelu", scalar.ELU: "Elu",
 }
 
 var comparisons = map[scalar.Func]string{scalar.Less: "Less", scalar.LessEqual: "LessOrEqual", scalar.Equal: "Equal", scalar.NotEqual: "Equal"}
@@ -63,6 +63,8 @@ func (w *writer) composed(f scalar.Func, args []string) string {
 		return w.op("Where", w.op("Equal", sum, one), a, w.op("Where", w.op("Greater", a, one), w.op("Log", sum), small))
 	case scalar.GELU:
 		return w.op("Mul", w.op("Mul", a, w.op("Add", w.op("Erf", w.op("Div", a, w.number(math.Sqrt2))), one)), w.number(0.5))
+	case scalar.Sigmoid: // ONNX Runtime's own loses small values.
+		return w.op("Reciprocal", w.op("Add", w.op("Exp", w.op("Neg", a)), one))
 	case scalar.SiLU:
 		return w.op("Mul", a, w.op("Sigmoid", a))
 	case scalar.Step:
