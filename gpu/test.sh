@@ -70,8 +70,11 @@ build_standin() {
 	cp "$source"/{abi,prelude}.h "${standin%/*}"
 	# One translation unit parses the standard headers once. Fortified longjmp and shadow stacks both refuse fibers.
 	local flags=(-std=c++17 -O2 -Wall -Wextra -Werror -U_FORTIFY_SOURCE -fcf-protection=none -shared -fPIC)
+	# Python binds all of a library's symbols at once, so the driver's other functions are there too. They say that they are not supported.
+	nm -D --defined-only "$include"/../lib*/stubs/libcuda.so | awk '$2 == "T" && !seen[$3]++ { print "__attribute__((weak)) int " $3 "(void) { return 801; }" }' |
+		g++ -c -fPIC -o "$scratch/others.o" -x c -
 	printf '#include "%s"\n' "$source"/*.cc | g++ "${flags[@]}" -isystem "$include" -Wl,-soname,libcuda.so.1 \
-		-DSTANDIN_CACHE="\"$cache/kernels\"" -DSTANDIN_HEADERS="\"${standin%/*}\"" -o "$standin.$$" -x c++ - -ldl
+		-DSTANDIN_CACHE="\"$cache/kernels\"" -DSTANDIN_HEADERS="\"${standin%/*}\"" -o "$standin.$$" "$scratch/others.o" -x c++ - -ldl
 	mv "$standin.$$" "$standin"
 }
 
@@ -127,7 +130,7 @@ check_packages() (
 	bindings/test.sh install
 	export CUDA_HOME=${include%/include} PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$scratch/site
 	unset CGO_CPPFLAGS CGO_LDFLAGS
-	"$tools/python/bin/python" -m pip install --quiet --no-deps --no-build-isolation --no-index --target "$PYTHONPATH" ./bindings/python
+	"$tools/python/bin/python" -m pip install --quiet --root-user-action ignore --no-deps --no-build-isolation --no-index --target "$PYTHONPATH" ./bindings/python
 	cp -R bindings/julia "$scratch/julia"
 	gpu/build-library.sh "$scratch/julia/deps/libnograd-cuda.so"
 	cp "$PYTHONPATH/nograd/libnograd.so" "$scratch/julia/deps"
