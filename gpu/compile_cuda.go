@@ -13,20 +13,25 @@ import (
 // compile returns machine code for a card of that compute capability, which any driver of
 // NVRTC's major version takes, or else PTX. It compiles only what the user's cache lacks.
 func compile(source string, capability int) (image string, err error) {
-	compiler, err := loadNVRTC()
+	compiler, err := loadNVRTC(capability)
 	if err != nil {
 		return "", err
 	}
-	known, err := compiler.architectures()
-	if err != nil {
-		return "", err
-	}
-	target, native, err := chooseTarget(known, capability)
+	target, native, err := compiler.target(capability)
 	if err != nil {
 		return "", err
 	}
 	options := append(slices.Clone(cuda.Options), "-arch="+target)
 	return cache.Get(fmt.Sprintln(compiler.version, options, source), func() (string, error) { return compiler.compile(source, options, native) })
+}
+
+// target returns the architecture to compile for, and whether the result is machine code for the card.
+func (n *nvrtc) target(capability int) (target string, native bool, err error) {
+	known, err := n.architectures()
+	if err != nil {
+		return "", false, err
+	}
+	return chooseTarget(known, capability)
 }
 
 // chooseTarget takes the card's own architecture, or else the newest known one before it that starts a generation: those between

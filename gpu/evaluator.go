@@ -12,7 +12,8 @@ import (
 )
 
 // ErrNotBuilt is returned by [New] in a program that was built without the tag cuda.
-var ErrNotBuilt = errors.New("this program was built without CUDA; build it with `. gpu/env.sh && go build -tags cuda ./cmd/nograd` (see docs/gpu.md)")
+var ErrNotBuilt = errors.New("nograd is running without CUDA; a command needs `. gpu/env.sh && go build -tags cuda ./cmd/nograd`, " +
+	"and Python and Julia need a toolkit at installation and a driver at the start (see docs/gpu.md)")
 
 // Options choose a card, and how much of it to take.
 type Options struct {

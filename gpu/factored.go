@@ -2,6 +2,7 @@ package gpu
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -64,8 +65,11 @@ func (e *Evaluator) addFactoring(ctx context.Context, rank int) (*stage, error) 
 			return nil
 		}
 		s := engine.furtherStage(e.problem, plan.Of(g))
-		if s.factors = factors; !s.sharesMeans() || !engine.holds(s) {
+		if s.factors = factors; !s.sharesMeans() {
 			return nil
+		}
+		if !engine.holds(s) { // Whole members would fit, but they round differently, and no loss may depend on the budget.
+			return fmt.Errorf("the memory budget is %d bytes, but low-rank members need %d", engine.bytes, s.demand.size(engine.leastCapacity()))
 		}
 		made.stage = s
 		return engine.admit(s)

@@ -179,9 +179,10 @@ func TestNVRTCIsSoughtWhereItIsInstalledAndNoNewerThanTheDriver(t *testing.T) {
 
 func TestALongLaunchIsCancelled(t *testing.T) {
 	for name, text := range map[string]string{
-		"episodes": "{simulator: {steps: 10000000, params: {a: {init: 1}}, start: x = 0, step: 'x = sin(x + a); loss = x'}}",
-		"a team":   "{input: [1], layers: [{type: dense, out: 32}], simulator: {steps: 10000000, observe: '[t]', step: 'loss = out[0] + out[31]'}}",
-		"a scan":   `{input: [1], layers: [{type: formula, params: {a: []}, code: "for i in range(1000000):\n  x = sin(x + a)\nx"}], loss: mse}`,
+		"episodes":            "{simulator: {steps: 10000000, params: {a: {init: 1}}, start: x = 0, step: 'x = sin(x + a); loss = x'}}",
+		"many short episodes": "{simulator: {steps: 20000, params: {a: {init: 1}}, start: x = 0, step: 'x = sin(x + a); loss = x'}}",
+		"a team":              "{input: [1], layers: [{type: dense, out: 32}], simulator: {steps: 10000000, observe: '[t]', step: 'loss = out[0] + out[31]'}}",
+		"a scan":              `{input: [1], layers: [{type: formula, params: {a: []}, code: "for i in range(1000000):\n  x = sin(x + a)\nx"}], loss: mse}`,
 	} {
 		model, data := cases.Must(flat.Parse([]byte(text)))(t), cases.Must(dataset.Episodes(4096))(t)
 		if name == "a scan" {
@@ -189,9 +190,11 @@ func TestALongLaunchIsCancelled(t *testing.T) {
 		}
 		e := open(t, problemOf(t, model, data), 256<<20)
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		// It would take hours on the stand-in, and minutes on a card.
-		if err := e.Evaluate(ctx, gaussian(model, 512), eval.Batch{}, make([]float64, 512)); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("%s: got %v", name, err)
+		// The call would take minutes or hours, and has the same error if the kernel runs to its end.
+		const hang = 20 * time.Second
+		began := time.Now()
+		if err := e.Evaluate(ctx, gaussian(model, 512), eval.Batch{}, make([]float64, 512)); !errors.Is(err, context.DeadlineExceeded) || time.Since(began) > hang {
+			t.Errorf("%s: got %v after %v", name, err, time.Since(began))
 		}
 		cancel()
 		if population := gaussian(model, 1); name == "a scan" {

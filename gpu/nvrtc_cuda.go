@@ -89,16 +89,33 @@ type nvrtc struct {
 	compiling sync.Mutex // keeps one compilation from saving the signal handlers of another
 }
 
-// loadNVRTC returns the first that loads, among those whose machine code the driver takes.
-var loadNVRTC = sync.OnceValues(func() (*nvrtc, error) {
+// compilers holds the NVRTC that has been found for each compute capability. A failure is not kept, so that the user can mend it.
+var compilers = struct {
+	sync.Mutex
+	found map[int]*nvrtc
+}{found: map[int]*nvrtc{}}
+
+// loadNVRTC returns the first that loads and knows a card of that compute capability, among those whose machine code the driver takes.
+func loadNVRTC(capability int) (*nvrtc, error) {
+	compilers.Lock()
+	defer compilers.Unlock()
+	if n := compilers.found[capability]; n != nil {
+		return n, nil
+	}
 	driver := cu.Version() / 1000
+	err := errNoNVRTC(driver)
 	for _, path := range nvrtcCandidates(driver) {
-		if n := openNVRTC(path); n != nil {
+		n := openNVRTC(path)
+		if n == nil {
+			continue
+		}
+		if _, _, err = n.target(capability); err == nil {
+			compilers.found[capability] = n
 			return n, nil
 		}
 	}
-	return nil, errNoNVRTC(driver)
-})
+	return nil, err
+}
 
 // openNVRTC returns nil if the library does not load.
 func openNVRTC(path string) *nvrtc {

@@ -46,7 +46,7 @@ func TestASmallModelTakesOneLaunchWithTheSameBits(t *testing.T) {
 		})
 	}
 	r := rand.New(rand.NewPCG(1, 2))
-	model := cases.Must(flat.Parse([]byte(`{input: [1, 4, 3], loss: mae, metrics: "high = max(out); seen = sum(input)", layers: [
+	model := cases.Must(flat.Parse([]byte(`{input: [1, 4, 3], loss: mae, metrics: "high = max(out); seen = sum(input); again = high", layers: [
 		{type: conv, out: 2, kernel: 2, pad: 1}, batchnorm, {type: maxpool, kernel: 2, act: relu}, flatten, layernorm, {type: dense, out: 2}]}`)))(t)
 	matchGeneral(t, problemOf(t, model, cases.Must(dataset.New(150, naive.Values(r, 150*12, 1), naive.Values(r, 150*2, 1)))(t)), "whole")
 }

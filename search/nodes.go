@@ -2,7 +2,6 @@ package search
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
@@ -28,7 +27,7 @@ type nodes struct {
 	adam
 	mean   []float32
 	centre *eval.Rows // the mean again
-	steps  []float32  // the estimator's; nil before the first Run
+	steps  []float32  // the estimator's; nil before the first Run, and zeros until they have been found
 	gain   float32    // brings slopes into the range in which Adam can square them; zero until there are some
 
 	estimator eval.Estimator // which Run lends
@@ -75,10 +74,8 @@ func (s *nodes) attach(evaluator eval.Evaluator) (err error) {
 	if s.estimator, err = prober.NewEstimator(s.config.Frozen, s.config.Population); err != nil {
 		return option.Errorf("nodes cannot serve here: %w; use {Algorithm lowrank} or {Algorithm openes}", err)
 	}
-	if s.generation == 0 {
+	if len(s.steps) != s.estimator.Sites() { // Another release may have divided the model into other sites.
 		s.steps = make([]float32, s.estimator.Sites())
-	} else if len(s.steps) != s.estimator.Sites() {
-		return errors.New("the strategy began on another model")
 	}
 	return nil
 }
@@ -88,7 +85,7 @@ func calibrates(generation int64) bool { return generation%256 == 0 || generatio
 
 func (s *nodes) step(ctx context.Context, batch eval.Batch, spent float64) (_ []float64, err error) {
 	probe := eval.Probe{Params: s.mean, Steps: s.steps, Batch: batch, Turn: s.generation}
-	if calibrates(s.generation) {
+	if calibrates(s.generation) || slices.Contains(s.steps, 0) {
 		if err := s.estimator.Calibrate(ctx, probe, s.config.Sigma); err != nil {
 			return nil, err
 		}

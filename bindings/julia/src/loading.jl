@@ -9,7 +9,11 @@ obstacle::String = ""
 # The build with CUDA ends the process if the driver does not start, so this tries the driver first.
 function __init__()
     with_cuda = joinpath(DEPS, "libnograd-cuda.so")
-    isfile(with_cuda) || return
+    isfile(with_cuda) || return  # The one library then speaks for itself, since it may be the user's own build with CUDA.
+    if get(ENV, "NOGRAD_CUDA", "") == "0"
+        global obstacle = "NOGRAD_CUDA is 0"
+        return
+    end
     driver = Libdl.dlopen("libcuda.so.1"; throw_error=false)
     if isnothing(driver)
         global obstacle = "there is no NVIDIA driver"

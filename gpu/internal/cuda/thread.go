@@ -87,12 +87,14 @@ func (p *threadPrinter) steps(first, end int) {
 // poll makes a long loop end its thread if the host says so. That word lies across the bus, so it is read only after much work.
 // The loop's body ends before that step, and its own steps have so many Times.
 func (p *threadPrinter) poll(loop *plan.Scan, end int, times int64) {
-	const between = 1 << 22 // operations, which take some milliseconds
+	const between = 1 << 22     // operations, which take some milliseconds
+	const worthAsking = 1 << 16 // operations of a thread; a launch of many such threads is long too, so each asks at its start
 	work := int64(1)
 	for i := loop.Body; i < end; i++ {
 		work += max(1, p.plan.Steps[i].Times/times) * p.plan.Work(&p.plan.Steps[i])
 	}
-	if interval := max(1, between/work); interval < int64(loop.Steps) {
+	outermost := loop.Depth == 0 || loop.Depth == 1 && p.plan.Episode == nil
+	if interval := max(1, between/work); interval < int64(loop.Steps) || outermost && work*int64(loop.Steps) >= worthAsking {
 		p.line("if (i%d %% %d == 0 && %s) return;", loop.Depth, interval, p.inAnyLane("*a.stop != 0"))
 	}
 }

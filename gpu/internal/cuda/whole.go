@@ -33,7 +33,7 @@ func (g *Program) whole() *Kernel {
 	}
 	for column := range g.plan.Columns() {
 		v := g.plan.Column(column)
-		if g.Values[v].Shared {
+		if g.Values[v].Shared || sizes[v] == 0 { // Two metrics may be one value, which is declared once.
 			continue
 		}
 		fmt.Fprintf(&p.head, "  float *const v%d = %s;\n", v, p.tileOf(v, fmt.Sprint(g.Values[v].Offset)))

@@ -7,17 +7,11 @@
 package probe
 
 import (
-	"math"
-
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
 	"github.com/nograd-go/nograd/internal/engine/rewrite"
 )
-
-// By default, the passes of a sample take passWork times the work of its first pass and its outer products,
-// or leastWork if that is more, and are at most maxPasses.
-const passWork, leastWork, maxPasses = 2, 100_000, 2048
 
 // A Plan is how a model's slopes are estimated. It does not depend on the machine.
 type Plan struct {
@@ -129,36 +123,6 @@ func (p *Plan) noteReads(pass graph.Graph, noted map[plan.Span]bool) {
 	for _, n := range pass.Parameters() {
 		if read := (plan.Span{Offset: n.Offset, Size: n.Size()}); n.Offset < p.dim && !noted[read] {
 			p.reads, noted[read] = append(p.reads, read), true
-		}
-	}
-}
-
-// allot shares out the passes. The variance of a site's estimate goes as its units over its passes, so
-// for a given work the sum is least if each has passes as the root of its units over their cost.
-func (p *Plan) allot(total int) {
-	budget := float64(p.trunk.plan.SampleWork() + p.trunk.plan.MultiplyAdds())
-	budget = max(leastWork, passWork*budget)
-	fits := func(factor float64) bool {
-		work, passes := 0.0, 1
-		for _, s := range p.sites {
-			s.passes = int(min(float64(s.Units), max(1, factor*math.Sqrt(float64(s.Units)/s.work))))
-			work, passes = work+float64(float64(s.passes)*s.work), passes+s.passes
-		}
-		return passes <= total || total == 0 && work <= budget && passes <= maxPasses
-	}
-	low, high := 0.0, 0x1p40
-	for range 60 {
-		if middle := (low + high) / 2; fits(middle) {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	fits(low)
-	for _, s := range p.sites {
-		s.stride = goldenStride(s.Units)
-		if s.Layer == nil {
-			s.credit = p.reserve(s.passes)
 		}
 	}
 }

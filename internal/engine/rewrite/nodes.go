@@ -112,9 +112,16 @@ func (b *trunkBuilder) ownPass(s *Site) {
 	if s.Shortcut != nil {
 		start = s.Shortcut.Next
 	}
-	c := newCut(func(n *graph.Node) bool {
+	loss := b.loss
+	moves := func(n *graph.Node) bool {
 		return n.Op == graph.Parameter && s.tensors[n.Offset] || slices.Contains(n.Args, start)
-	}, b.loss)
+	}
+	if s.band != nil {
+		tensors := s.band.tensors(b.Builder)
+		loss = b.Substitute(loss, map[*graph.Node]*graph.Node{s.band.next: s.band.nextSums(b.Builder)})
+		moves = func(n *graph.Node) bool { return slices.Contains(tensors, n) }
+	}
+	c := newCut(moves, loss)
 
 	p := &Pass{Graph: graph.Graph{Params: b.params}}
 	s.Pass, s.Moved = p, slices.Index(c.kept, start)
@@ -129,7 +136,7 @@ func (b *trunkBuilder) ownPass(s *Site) {
 		p.Graph.Params += column.Size()
 		with[start] = b.Map(scalar.MulAdd, change, column, with[start])
 	}
-	b.finish(p, nil, b.Substitute(b.loss, with))
+	b.finish(p, nil, b.Substitute(loss, with))
 }
 
 // give returns a new port of a pass, whose values come from the trunk.

@@ -7,8 +7,8 @@ import (
 	"github.com/nograd-go/nograd/internal/engine/scalar"
 )
 
-// maxLooseSites bounds the graphs for parameters that are moved themselves.
-const maxLooseSites = 8
+// These bound the graphs for parameters that are moved themselves: those for bands, and the others.
+const maxBandSites, maxLooseSites = 16, 8
 
 // Weights that more layers than this share are moved themselves, as are those of a layer within a scan.
 const maxReaders = 4
@@ -26,12 +26,21 @@ type Site struct {
 	// Or else they are these parameters, which are called loose.
 	Indices []int32
 	tensors map[int]bool // that hold them, by offset
+	band    *band        // in place of those, if they are the weights of some channels
 
 	Pass *Pass // which neighbouring sites may share
 
 	// Moved is the port in which a pass moves one of a layer's outputs. With a shortcut it is a single number:
 	// the moved unit's element of its source. The unit's column of weights then follows the model's parameters.
 	Moved int
+}
+
+// ShareOfLayer returns the share of its layer's channels that a site stands for. That is 1 unless it is a band.
+func (s *Site) ShareOfLayer() float64 {
+	if s.band == nil {
+		return 1
+	}
+	return float64(s.band.count) / float64(s.band.layer.Shape[0])
 }
 
 // tensorOf returns the Parameter, or the View of one with no element twice, of which n is at most a copy.
@@ -85,7 +94,8 @@ func findSites(loss *graph.Node, frozen Mask) (sites []*Site) {
 			sites = append(sites, s)
 		}
 	}
-	return append(sites, looseSites(loose, frozen)...)
+	banded, loose := bandSites(loose, nodes, frozen)
+	return slices.Concat(sites, banded, looseSites(loose, frozen))
 }
 
 // layerSites returns a site for each linear layer whose outputs are worth moving.
@@ -125,6 +135,42 @@ func layerSite(layer *graph.Node, nodes []*graph.Node) *Site {
 
 type looseTensor struct{ tensor, firstReader *graph.Node }
 
+// bandSites gives a site to each band of the convolutions that have bands, and returns the other tensors too.
+func bandSites(loose []looseTensor, nodes []*graph.Node, frozen Mask) (sites []*Site, others []looseTensor) {
+	bandsOf := map[*graph.Node][]*band{}
+	for _, l := range loose {
+		if bandsOf[l.firstReader] != nil {
+			continue
+		}
+		if len(sites)+maxBands <= maxBandSites {
+			bandsOf[l.firstReader] = findBands(l.firstReader, nodes)
+		}
+		if bandsOf[l.firstReader] == nil {
+			others = append(others, l)
+		}
+		for _, d := range bandsOf[l.firstReader] {
+			s := &Site{band: d}
+			for _, t := range d.tensors(new(graph.Builder)) {
+				s.addFree(t, frozen)
+			}
+			if s.Units > 0 {
+				sites = append(sites, s)
+			}
+		}
+	}
+	return sites, others
+}
+
+// addFree makes a tensor's free parameters units of the site.
+func (s *Site) addFree(tensor *graph.Node, frozen Mask) {
+	for k := tensor.Offset; k < tensor.Offset+tensor.Size(); k++ {
+		if frozen.frees(k, 1) {
+			s.Indices = append(s.Indices, int32(k))
+		}
+	}
+	s.Units = len(s.Indices)
+}
+
 // looseSites puts together tensors that one node reads first, and then neighbours,
 // since the passes of a site all start at its first reader.
 func looseSites(loose []looseTensor, frozen Mask) (sites []*Site) {
@@ -139,13 +185,8 @@ func looseSites(loose []looseTensor, frozen Mask) (sites []*Site) {
 			sites = append(sites, &Site{tensors: map[int]bool{}})
 		}
 		s := sites[len(sites)-1]
-		for k := l.tensor.Offset; k < l.tensor.Offset+l.tensor.Size(); k++ {
-			if frozen.frees(k, 1) {
-				s.Indices = append(s.Indices, int32(k))
-			}
-		}
+		s.addFree(l.tensor, frozen)
 		s.tensors[l.tensor.Offset] = true
-		s.Units = len(s.Indices)
 	}
 	return sites
 }

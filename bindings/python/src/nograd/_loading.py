@@ -23,8 +23,10 @@ def load() -> tuple[ctypes.CDLL, str | None]:
 
 def _load_with_cuda() -> ctypes.CDLL:
     """That build ends the process if the driver does not start, so this tries the driver first."""
+    if os.environ.get("NOGRAD_CUDA") == "0":
+        raise OSError("NOGRAD_CUDA is 0")
     if not _WITH_CUDA.exists():
-        raise OSError("nograd was installed with no CUDA toolkit in sight; on Linux, set CUDA_HOME and install it again")
+        raise OSError("nograd was installed without CUDA; on Linux, set CUDA_HOME to a toolkit and install it again with pip install -v")
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError as error:
@@ -32,8 +34,7 @@ def _load_with_cuda() -> ctypes.CDLL:
     if result := driver.cuInit(0):
         raise OSError(f"NVIDIA's driver does not start, or sees no card (CUDA's error {result})")
     # NVIDIA's wheels, such as those that PyTorch installs, hold an NVRTC.
-    wheels = [folder for folder in sys.path if Path(folder, "nvidia").is_dir()]
-    os.environ.setdefault("NOGRAD_NVRTC_PATH", os.pathsep.join(wheels))
+    os.environ.setdefault("NOGRAD_NVRTC_PATH", os.pathsep.join(sys.path))
     return ctypes.CDLL(str(_WITH_CUDA))
 
 

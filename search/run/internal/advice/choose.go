@@ -89,10 +89,11 @@ func nodesPlan(model source.Model, frozen []bool, free int) *probe.Plan {
 	return p
 }
 
-// nodesPasses takes fewer passes, and so more generations, on a budget below the usual one. Zero leaves them to the estimator.
+// nodesPasses takes fewer passes if the budget would otherwise give too few generations. Zero leaves them to the estimator.
+// It cuts no further than that, since a generation's first pass costs the same, so that each evaluation then takes longer.
 func nodesPasses(p *probe.Plan, budget int64) int {
-	const generations, leastPasses = 1000, 64
-	if most := max(leastPasses, 2*int64(p.Sites()), budget/generations); budget != 0 && budget < nodesBudget(p) && int64(p.Passes()) > most {
+	const generations, leastPasses = 100, 64
+	if most := max(leastPasses, 2*int64(p.Sites()), budget/generations); budget != 0 && int64(p.Passes()) > most {
 		return int(most)
 	}
 	return 0
