@@ -107,6 +107,8 @@ var everyKind = []string{
 	"input: [3]\nlayers: [{type: embedding, count: 9, out: 4, act: tanh}, flatten, {type: dense, out: 2}]",
 	"input: [6]\nlayers: [{type: residual, layers: [{type: dense, out: 6, act: tanh}]}, {type: sympnet, update: p, h: 0.3}, {type: diagonal, out: 4, sparsity: 0.5, softness: 1}]",
 	"input: [40]\nlayers: [{type: formula, params: {W: [9, 40], V: [9, 5], a: {shape: [9], init: 1}}, code: 'h = W @ x; h = h + sin(a * h)**2; concat([W.T @ h, h @ V])'}]",
+	"input: [2, 9, 9]\nlayers: [{type: conv, out: 11, kernel: 3, pad: 1}, batchnorm, {type: avgpool, kernel: 3, stride: 2, pad: 1, act: tanh}, {type: conv, out: 5, kernel: 3, act: tanh}, flatten, {type: dense, out: 2}]",
+	"input: [1, 30]\nlayers: [{type: conv, out: 4, kernel: 5, act: tanh, bias: false}, {type: conv, out: 6, kernel: 4, stride: 2, act: sigmoid}, {type: conv, out: 2, kernel: 3}]",
 }
 
 // tiedFormula is the last of those.

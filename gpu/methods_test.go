@@ -6,6 +6,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/nograd-go/nograd/bench"
@@ -82,4 +83,14 @@ func TestLowRankMembersShareTheMeansProducts(t *testing.T) {
 			t.Errorf("%s: the stages are %v", name, known)
 		}
 	}
+}
+
+func TestABudgetTooSmallForFactorsIsRefusedAndChangesNoLoss(t *testing.T) {
+	problem := wideProblem(t, wideLayers...)
+	l := &eval.LowRank{Gaussian: *gaussian(problem.Model(), 4), Matrices: eval.Matrices(problem.Model()), Rank: 2}
+	want, least := evaluate(t, open(t, problem, small), l, nil), leastBudget(t, problem)
+	if err := open(t, problem, least).Evaluate(t.Context(), l, eval.Batch{}, make([]float64, 4)); err == nil || !strings.Contains(err.Error(), "low-rank") {
+		t.Errorf("got %v", err)
+	}
+	cases.Close(t, "with twice that", evaluate(t, open(t, problem, 2*least), l, nil), want, 0)
 }

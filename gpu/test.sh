@@ -120,6 +120,7 @@ check_programs() {
 	go_test ./gpu/... -run "$tests_of_cases"
 	check_command
 	go build -tags cuda -buildmode=c-shared -o "$scratch/libnograd.so" ./cmd/libnograd
+	! nm -D -u "$scratch/libnograd.so" | grep cuEventElapsedTime_v2 || fail "the library needs a symbol that drivers before 12.8 lack"
 	g++ -x c -Icmd/libnograd gpu/testdata/card.c -L"$scratch" -lnograd -Wl,-rpath,"$scratch" -Wl,--allow-shlib-undefined -o "$scratch/card"
 	LD_PRELOAD=$standin "$scratch/card"
 }
@@ -143,6 +144,7 @@ check_packages() (
 	LD_PRELOAD=$standin "${python[@]}" "$standin" 1
 	LD_PRELOAD=$standin "${python[@]}" "$standin" 0
 	"${julia[@]}" "no NVIDIA driver"
+	NOGRAD_CUDA=0 LD_PRELOAD=$standin "${julia[@]}" "NOGRAD_CUDA is 0"
 	LD_PRELOAD=$standin "${julia[@]}"
 )
 

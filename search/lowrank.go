@@ -13,7 +13,7 @@ import (
 var lowRankEntry = entry{
 	Method:   registry.Method{Name: "lowrank", Options: []string{"LearningRate", "Rank"}, NeedsModel: true},
 	new:      askAndTell(newLowRank),
-	defaults: Config{Population: 256, Sigma: 0.03, LearningRate: 0.01, Rank: 1},
+	defaults: Config{Population: 512, Sigma: 0.04, LearningRate: 0.007, Rank: 1},
 	mirrored: true,
 	vectors:  6,
 	check:    checkLowRank,

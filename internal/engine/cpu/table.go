@@ -96,14 +96,22 @@ const stagingWords = 512
 // load compiles a step that reads a table. Labels that lie in theirs as the value would are read in place.
 func (g *Program) load(s *plan.Step, out *layout) {
 	at, mean, scale := g.tiled(out.elements(), out), s.Mean[0], s.Scale[0]
+	same := slices.IsSorted(at) && out.size == out.Size()*out.lanes && mean == 0 && scale == 1
+	loadInputs := func(a *Arena, first int) {
+		if t := a.inputs; same && !t.bytes && len(t.tiles) > 0 && out.Size() < t.words() {
+			a.copyPart(t, out, first)
+			return
+		}
+		a.load(a.inputs, out, first, at, mean, scale)
+	}
 	switch s.Table {
 	case graph.Given:
 		return
 	case graph.Inputs:
-		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset, at, mean, scale) })
+		g.add(func(a *Arena) { loadInputs(a, s.Offset) })
 		return
 	case graph.Picked:
-		g.add(func(a *Arena) { a.load(a.inputs, out, s.Offset+a.member*out.Size(), at, mean, scale) })
+		g.add(func(a *Arena) { loadInputs(a, s.Offset+a.member*out.Size()) })
 		return
 	case graph.Members:
 		g.add(func(a *Arena) {
@@ -113,7 +121,6 @@ func (g *Program) load(s *plan.Step, out *layout) {
 		})
 		return
 	}
-	same := slices.IsSorted(at) && out.size == out.Size()*out.lanes && mean == 0 && scale == 1
 	g.add(func(a *Arena) {
 		if t := a.labels; same && !t.bytes && (a.first+g.vectors)*out.size <= len(t.tiles) { // Loops may read a full tile.
 			a.spaces[valueSpaces+out.id] = memory.Floats(t.tiles[a.first*out.size:])
@@ -122,6 +129,13 @@ func (g *Program) load(s *plan.Step, out *layout) {
 		a.spaces[valueSpaces+out.id] = a.memory[a.offsets[out.id]:]
 		a.load(a.labels, out, 0, at, mean, scale)
 	})
+}
+
+// copyPart is load for a value that lies as its part of a tiled table of floats does.
+func (a *Arena) copyPart(t *Table, out *layout, first int) {
+	for v := range a.vectors {
+		copy(a.value(out)[v*out.size:][:out.size], memory.Floats(t.tiles[((a.first+v)*t.words()+first)*out.lanes:]))
+	}
 }
 
 // load widens the tile's samples from t into a value, from their element first on. at has the places of a full tile.

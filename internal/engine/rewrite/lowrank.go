@@ -153,17 +153,17 @@ func firstLayers(loss *graph.Node, rank int, noise map[int]Noise) (layers []*gra
 	return layers
 }
 
-// blockStreams returns the size of a block. Each block computes the mean's sums again, so it should have about as
+// blockStreams returns the size of a block. Each block computes the mean's sums again, so it should have about twice as
 // many products with vectors b as there are such sums, if that does not make the features too many.
 func blockStreams(layers []*graph.Node, rank int) int {
-	const fewestStreams, mostStreams, mostProducts = 32, 128, 8192
+	const fewestStreams, mostStreams, mostProducts = 32, 256, 8192
 	rows, products := 0, 0
 	for _, layer := range layers {
 		m := MatrixOf(layer.Args[1])
 		rows += m.Rows
 		products += rank * layer.Size() / m.Rows
 	}
-	return max(1, min(mostStreams, max(fewestStreams, rows), mostProducts/products))
+	return max(1, min(mostStreams, max(fewestStreams, 2*rows), mostProducts/products))
 }
 
 // factors say where the vectors of one matrix's noise lie among the parameters.

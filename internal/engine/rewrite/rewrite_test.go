@@ -110,6 +110,30 @@ loss: mse`)
 	golden.Check(t, "nodes", r.String())
 }
 
+func TestGoldenBands(t *testing.T) {
+	model := parse(t, `
+input: [1, 40]
+layers: [{type: conv, out: 4, kernel: 5, act: relu}, {type: maxpool, kernel: 2}, {type: conv, out: 3, kernel: 9}, flatten, {type: dense, out: 1}]
+loss: mse`)
+	var r report
+	for i, s := range cases.Must(Perturb(graph.Of(model), frozenBefore(7, model.Len())))(t).Sites {
+		if s.band != nil {
+			r.add(fmt.Sprintf("site %d: the parameters %v", i, s.Indices), plan.Of(s.Pass.Graph))
+		}
+	}
+	golden.Check(t, "bands", r.String())
+}
+
+func TestAConvolutionThatOthersReadHasNoBands(t *testing.T) {
+	model := parse(t, `
+input: [1, 40]
+layers: [{type: conv, out: 4, kernel: 5}, {type: residual, layers: [{type: conv, out: 4, kernel: 9, pad: 4}]}, flatten, {type: dense, out: 1}]
+loss: mse`)
+	if slices.ContainsFunc(cases.Must(Perturb(graph.Of(model), nil))(t).Sites, func(s *Site) bool { return s.band != nil }) {
+		t.Error("a band would leave out its change of the shortcut")
+	}
+}
+
 func TestWhatGainsNothingIsNotSplit(t *testing.T) {
 	model := parse(t, smallNet)
 	g, n := graph.Of(model), model.Len()

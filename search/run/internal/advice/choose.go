@@ -59,6 +59,8 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 	switch {
 	case free <= fewParameters && (p == nil || p.Layers() < 2):
 		return search.Config{Algorithm: "cmaes"}
+	case p != nil && reusesWeights(model): // Each slope is then a sum over positions, which is less noisy.
+		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget), LearningRate: 0.01}
 	case p != nil:
 		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget)}
 	case len(eval.Matrices(model.Model)) == 0 && len(model.Params()) == len(model.Tensors()) && plan.New(model.Model).MultiplyAdds() == 0:
@@ -69,6 +71,11 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 		return search.Config{Algorithm: "lowrank", Population: 64, Sigma: 0.02, LearningRate: 0.007}
 	}
 	return search.Config{Algorithm: "openes"}
+}
+
+// reusesWeights reports whether a sample meets the typical weight many times, as in a convolution.
+func reusesWeights(model source.Model) bool {
+	return plan.New(model.Model).MultiplyAdds() >= 4*int64(model.Len())
 }
 
 // UsesMetrics reports whether a search has constraints, objectives or descriptors.
