@@ -31,6 +31,7 @@ type Cache struct {
 	cache    *cpu.Cache
 	losses   []float64 // of each sample
 	part     int       // tiles in an item
+	backward bool      // Every other proposal starts at the last tile, which the processor's caches still hold.
 	proposed bool
 	door     check.Door
 }
@@ -120,6 +121,7 @@ func (c *Cache) Propose(ctx context.Context, params []float32) (float64, error) 
 	for _, editor := range p.editors {
 		editor.NewVector()
 	}
+	c.backward = !c.backward
 	c.part = ceilDiv(tiles, itemsPerWorker/2*workers)
 	if err := p.runJob(ctx, (*cacheJob)(c), ceilDiv(tiles, c.part), workers); err != nil {
 		c.cache.Forget()
@@ -154,7 +156,12 @@ type cacheJob Cache
 
 func (j *cacheJob) Do(worker, item int) error {
 	problem, editor, size := j.pool.problem, j.pool.editors[worker], j.cache.Tile()
-	for tile := item * j.part; tile < (item+1)*j.part && tile*size < len(j.losses) && !j.pool.failed(); tile++ {
+	tiles := ceilDiv(len(j.losses), size)
+	for turn := item * j.part; turn < min(tiles, (item+1)*j.part) && !j.pool.failed(); turn++ {
+		tile := turn
+		if j.backward {
+			tile = tiles - 1 - turn
+		}
 		if j.cache.Run(editor, &problem.all.inputs, tile); !problem.loss.Averages {
 			copy(j.losses[tile*size:], editor.Losses(&problem.all.labels))
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nograd-go/nograd/bench"
 	"github.com/nograd-go/nograd/eval"
+	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/testkit/cases"
 	"github.com/nograd-go/nograd/internal/testkit/conformance"
@@ -65,6 +66,22 @@ func TestCacheEqualsAFullEvaluationOnRandomGraphs(test *testing.T) {
 		data := cases.Must(bench.RandomData(model, 1+r.IntN(150), 1))(t)
 		walk(test, t, r, cases.Must(eval.NewProblem(model, data, flat.Loss{}))(t))
 	})
+}
+
+func TestCacheReadsAWideInputFromTheData(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for _, input := range []string{"[784]", "[1001]", "[3, 25, 24]"} {
+		model := parseKind(t, "{input: "+input+", loss: mse, layers: [{type: normalize, mean: 9, std: 255}, flatten, {type: dense, out: 12}, {type: batchnorm, act: relu}, {type: dense, out: 1}]}")
+		const samples = 150
+		floats, bytes := naive.Values(r, samples*model.Input().Size(), 100), make([]uint8, samples*model.Input().Size())
+		for i := range bytes {
+			bytes[i] = uint8(r.Uint32())
+		}
+		labels := naive.Values(r, samples, 1)
+		for _, data := range []*dataset.Set{cases.Must(dataset.New(samples, floats, labels))(t), cases.Must(dataset.New(samples, bytes, labels))(t)} {
+			walk(t, t, r, cases.Must(eval.NewProblem(model, data, flat.Loss{}))(t))
+		}
+	}
 }
 
 func TestCacheOnEveryCase(t *testing.T) {

@@ -64,7 +64,7 @@ var scenarios = []scenario{
 	{name: "a small frozen net on one sample", model: tinyNet, samples: 64, batch: 1, members: 64, frozen: "dense1"},
 	{name: "a frozen last layer", model: wideNet, samples: 512, batch: 32, members: 16, frozen: "dense2"},
 
-	{name: "low rank, in two blocks", model: wideNet, samples: 64, batch: 16, members: 300, mirrored: true, lowRank: true},
+	{name: "low rank, in two blocks", model: wideNet, samples: 64, batch: 16, members: 560, mirrored: true, lowRank: true},
 	{name: "low rank within bounds", model: wideNet, samples: 64, batch: 16, members: 16, lowRank: true, bounded: true},
 	{name: "low rank after a frozen layer", model: wideNet, samples: 64, batch: 16, members: 16, lowRank: true, frozen: "dense1"},
 }

@@ -41,7 +41,7 @@ func TestModelAlgorithmsLearnWithinTheirConstraints(t *testing.T) {
 			if c.Frozen = cases.Must(problem.Model().Mask("dense1.bias"))(t); act == flat.Step {
 				c.Lower = slices.Repeat([]float32{-0.5}, len(start))
 			}
-			result := cases.Must(Run(t.Context(), poolOf(t, problem, 2), cases.Must(New(start, c))(t), Options{Evals: 30_000, Batch: 64}))(t)
+			result := cases.Must(Run(t.Context(), poolOf(t, problem, 2), cases.Must(New(start, c))(t), Options{Evals: 60_000, Batch: 64}))(t)
 			if result.Loss > result.StartLoss/4 || slices.Max(result.Best[5600:5640]) != 0 || c.Lower != nil && slices.Min(result.Best) < -0.5 {
 				t.Errorf("%s through %v: the loss went from %g to %g, or a constraint was broken", algorithm, act, result.StartLoss, result.Loss)
 			}

@@ -113,7 +113,9 @@ func (c *Cache) compare(change *change, span plan.Span, channels int, params []f
 func (c *Cache) Open(e *Editor, tile int) {
 	e.begin(c.proposed, nil, tile*c.Tile(), c.samples)
 	for v, offset := range c.offsets {
-		e.spaces[valueSpaces+v] = c.memory[tile*c.size:][offset:c.size]
+		if !c.streams(v) {
+			e.spaces[valueSpaces+v] = c.memory[tile*c.size:][offset:c.size]
+		}
 	}
 }
 
@@ -149,7 +151,7 @@ func (c *Cache) fetch(e *Editor, i int) {
 		}
 	}
 	for _, in := range c.plan.Steps[i].In {
-		if !c.changed(in) {
+		if !c.changed(in) && !c.streams(in) {
 			ahead(&c.values[in])
 		}
 	}

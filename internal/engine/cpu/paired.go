@@ -16,7 +16,7 @@ func MeasurePaired(p *plan.Plan, set *kernel.Set, span int) (*Program, error) {
 	if 2*span > usualVectors {
 		return nil, nil
 	}
-	g, err := measure(p, set, usualVectors/span*span, false)
+	g, err := measure(p, set, usualVectors/span*span)
 	if err == nil {
 		g.span = span
 	}

@@ -60,13 +60,13 @@ type Program struct {
 type op func(a *Arena)
 
 // Measure returns a program that gives its sizes but cannot run, which is quicker than [Compile].
-func Measure(p *plan.Plan, set *kernel.Set) (*Program, error) { return measure(p, set, 0, false) }
+func Measure(p *plan.Plan, set *kernel.Set) (*Program, error) { return measure(p, set, 0) }
 
 // measure lays out the values of a plan, and refuses one that is past a limit.
-// It chooses the vectors in a tile if that is zero. A program that is to retain its values streams none.
-func measure(p *plan.Plan, set *kernel.Set, vectors int, retain bool) (*Program, error) {
+// It chooses the vectors in a tile if that is zero.
+func measure(p *plan.Plan, set *kernel.Set, vectors int) (*Program, error) {
 	g := &Program{plan: p, set: set, vectors: vectors, tables: tables{starts: map[string]int{}}}
-	if !retain && p.Output != plan.None {
+	if p.Output != plan.None {
 		g.piece = g.streamPiece()
 	}
 	g.layOut()
@@ -105,7 +105,7 @@ func (g *Program) Within(memory int64) (*Program, error) {
 	if g.WorkerBytes() <= memory {
 		return g, nil
 	}
-	narrow, err := measure(g.plan, g.set, 1, false)
+	narrow, err := measure(g.plan, g.set, 1)
 	if err == nil && g.ops != nil {
 		narrow.compile()
 	}

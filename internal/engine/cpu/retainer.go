@@ -4,9 +4,6 @@ import (
 	"math"
 
 	"github.com/nograd-go/nograd/internal/engine/graph"
-	"github.com/nograd-go/nograd/internal/engine/kernel"
-	"github.com/nograd-go/nograd/internal/engine/scalar"
-	"github.com/nograd-go/nograd/internal/memory"
 )
 
 // channelPositions is the register block of a single channel, whose sums must hide each other's latency.
@@ -36,7 +33,7 @@ func (g *Program) Retainer() (*Retainer, error) {
 	if g.piece == 0 && 4*g.size/g.vectors > l2Bytes/2 {
 		vectors = g.vectors
 	}
-	g, err := measure(g.plan, g.set, vectors, true)
+	g, err := measure(g.plan, g.set, vectors)
 	if err != nil {
 		return nil, err
 	}
@@ -44,6 +41,11 @@ func (g *Program) Retainer() (*Retainer, error) {
 	g.size = 0
 	for i, l := range g.values {
 		step := g.plan.Maker(i)
+		if g.streams(i) { // It is read from the data again, and each editor has room for a piece.
+			g.offsets[i], r.scratch = 0, streamPositions*g.piece*g.set.Lanes
+			r.second = append(r.second, 0)
+			continue
+		}
 		if step >= g.plan.Forward {
 			g.offsets[i], r.scratch = r.scratch, r.scratch+l.size*g.vectors
 			continue
@@ -122,63 +124,4 @@ func (r *Retainer) Share(changed int) float64 {
 		work, untouched = work+(1-clean)*whole+clean*own, untouched-size
 	}
 	return work / float64(r.work)
-}
-
-// Editor is one goroutine's memory for working on caches.
-type Editor struct {
-	Arena
-	ordered []int32
-	singles []single
-	channel []float32
-	mac     kernel.MAC
-	sweep   kernel.Sweep
-}
-
-// EditorBytes returns the size of an editor.
-func (r *Retainer) EditorBytes() int {
-	positions := 0
-	for i := range r.plan.Steps {
-		if s := &r.plan.Steps[i]; s.ByChannel {
-			positions = max(positions, s.Dims.Size()/s.Width())
-		}
-	}
-	return r.ArenaBytes() + 4*(r.scratch-r.size) + 4*(positions*r.vectors+channelPositions)*r.set.Lanes
-}
-
-// NewEditor reserves an editor.
-func (r *Retainer) NewEditor() *Editor {
-	e := &Editor{Arena: r.emptyArena(), ordered: r.ordered, singles: r.singles, channel: memory.Aligned[float32](len(r.ordered) * r.set.Lanes)}
-	e.memory, e.offsets = memory.Aligned[float32](r.scratch), r.offsets
-	for v := len(r.second); v < len(r.values); v++ {
-		e.spaces[valueSpaces+v] = e.memory[r.offsets[v]:]
-	}
-	return e
-}
-
-// move copies the tile's vectors of one channel between two places, each with its table of offsets.
-func (e *Editor) move(i int, dst, src []float32, to, from []int32) {
-	e.sweep = kernel.Sweep{In: from, Out: to, Width: 1}
-	e.set.Copy(&e.sweep, dst, src, e.vectors*e.singles[i].perVector)
-}
-
-func (e *Editor) copyChannel(i, channel int, dst, src []float32) {
-	p := &e.products[i]
-	e.move(i, dst[channel*p.outStride:], src[channel*p.outStride:], p.out, p.out)
-}
-
-func (e *Editor) computeChannel(i, channel int) {
-	a := &e.Arena
-	s, p, one := &a.plan.Steps[i], &a.products[i], &e.singles[i]
-	in := a.value(&a.values[s.In[0]])[channel/(p.channels/p.groups)*p.inGroup:]
-	run, outputs := a.set.Block(1, one.positions, s.Window() > 1), a.vectors*one.perVector
-	groups, most := ceilDiv(outputs*s.Window(), one.positions), callWork/(len(p.taps)*one.positions)
-	e.mac = p.piece(s, channel, 0, len(p.taps))
-	for first := 0; first < groups; first += most {
-		e.mac.In, e.mac.Out, e.mac.Blocks = one.in[first*one.positions:], e.ordered[first*one.positions/s.Window():], 1
-		run(&e.mac, e.channel, in, a.params, min(most, groups-first))
-	}
-	if s.Act != scalar.Identity && s.Act != scalar.ReLU {
-		a.set.Apply[s.Act](e.channel[:outputs*a.set.Lanes], e.channel)
-	}
-	e.move(i, a.value(&a.values[s.Out[0]])[channel*p.outStride:], e.channel, p.out, e.ordered)
 }

@@ -51,6 +51,7 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 		p.taps = append(p.taps, int32(k%g.piece*in.lanes))
 	}
 	p.out = fillGroup(g.starts(out, false), streamPositions)
+	g.products[1] = p
 	lead := min(len(g.set.ByteBlocks), g.split(p.channels, streamPositions)[1].channels)
 	runs := []run{{1, lead}}
 	if lead < p.channels {
@@ -84,6 +85,9 @@ func (g *Program) stream(s *plan.Step, in, out *layout) {
 		g.add(pass.run)
 	}
 }
+
+// streams reports whether a value is an input that is never whole in memory.
+func (g *Program) streams(value int) bool { return g.piece > 0 && value == 0 }
 
 // streamPass takes one piece of two vectors of samples through the first layer.
 type streamPass struct {

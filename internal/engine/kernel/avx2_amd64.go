@@ -44,8 +44,9 @@ func avx2() *Set {
 			macBytes4AVX2,
 			macBytes5AVX2,
 		},
-		Dot:  dotAVX2,
-		Band: bandAVX2,
+		ByteChannel: byteChannelAVX2,
+		Dot:         dotAVX2,
+		Band:        bandAVX2,
 		Apply: [scalar.Count]ApplyFunc{
 			scalar.Neg:       applyNegAVX2,
 			scalar.Abs:       applyAbsAVX2,
@@ -221,6 +222,9 @@ func macBytes4AVX2(m *MAC, out []float32, in []float32, params []float32, first 
 
 //go:noescape
 func macBytes5AVX2(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func byteChannelAVX2(m *MAC, out []float32, params []float32, first []uint32, second []uint32, third []uint32, fourth []uint32, mean float32, scale float32)
 
 //go:noescape
 func dotAVX2(dst []float32, weights []float32, x []float32, rows []int32)

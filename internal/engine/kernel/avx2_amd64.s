@@ -7325,6 +7325,286 @@ notReLU320:
 	VZEROUPPER
 	RET
 
+// func byteChannelAVX2(m *MAC, out []float32, params []float32, first []uint32, second []uint32, third []uint32, fourth []uint32, mean float32, scale float32)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·byteChannelAVX2(SB), NOSPLIT, $24-160
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    params_base+32(FP), AX
+	MOVQ    m+0(FP), CX
+	MOVQ    72(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVQ    m+0(FP), CX
+	MOVQ    8(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVQ    out_base+8(FP), CX
+	MOVQ    CX, 8(SP)
+	MOVQ    $+0, CX
+	MOVQ    CX, 16(SP)
+	MOVQ    m+0(FP), CX
+	MOVQ    112(CX), CX
+	TESTQ   $0x00000002, CX
+	JEQ     notResume322
+	MOVQ    m+0(FP), CX
+	MOVQ    96(CX), CX
+	IMUL3Q  $+2, CX, CX
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX (DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Y0
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Y1
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Y2
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 12(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Y3
+	JMP     done323
+
+notResume322:
+	MOVQ         m+0(FP), CX
+	MOVQ         112(CX), CX
+	TESTQ        $0x00000001, CX
+	JEQ          notBiased324
+	MOVQ         m+0(FP), CX
+	MOVQ         88(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+32(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (CX), Y0
+	JMP          done325
+
+notBiased324:
+	VXORPS Y0, Y0, Y0
+
+done325:
+	VMOVAPS Y0, Y1
+	VMOVAPS Y0, Y2
+	VMOVAPS Y0, Y3
+
+done323:
+	MOVQ         first_base+56(FP), CX
+	MOVQ         second_base+80(FP), DX
+	MOVQ         third_base+104(FP), BX
+	MOVQ         fourth_base+128(FP), SI
+	VBROADCASTSS constants<>+64(SB), Y4
+	VBROADCASTSS mean+152(FP), Y5
+	VBROADCASTSS scale+156(FP), Y6
+	MOVQ         m+0(FP), DI
+	MOVQ         8(DI), DI
+	IMUL3Q       $-1, DI, DI
+	PCALIGN      $0x20
+
+loop326:
+	VMOVUPS      (CX), Y7
+	VMOVUPS      (DX), Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS (AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVUPS      (BX), Y7
+	VMOVUPS      (SI), Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS (AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      (CX), Y7
+	VMOVUPS      (DX), Y8
+	VPSRLD       $0x08, Y7, Y7
+	VPSRLD       $0x08, Y8, Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS 4(AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVUPS      (BX), Y7
+	VMOVUPS      (SI), Y8
+	VPSRLD       $0x08, Y7, Y7
+	VPSRLD       $0x08, Y8, Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS 4(AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      (CX), Y7
+	VMOVUPS      (DX), Y8
+	VPSRLD       $0x10, Y7, Y7
+	VPSRLD       $0x10, Y8, Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS 8(AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVUPS      (BX), Y7
+	VMOVUPS      (SI), Y8
+	VPSRLD       $0x10, Y7, Y7
+	VPSRLD       $0x10, Y8, Y8
+	VANDPS       Y4, Y7, Y7
+	VANDPS       Y4, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS 8(AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	VMOVUPS      (CX), Y7
+	VMOVUPS      (DX), Y8
+	VPSRLD       $0x18, Y7, Y7
+	VPSRLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS 12(AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y0
+	VFMADD231PS  Y8, Y9, Y1
+	VMOVUPS      (BX), Y7
+	VMOVUPS      (SI), Y8
+	VPSRLD       $0x18, Y7, Y7
+	VPSRLD       $0x18, Y8, Y8
+	VCVTDQ2PS    Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VSUBPS       Y5, Y7, Y7
+	VSUBPS       Y5, Y8, Y8
+	VMULPS       Y6, Y7, Y7
+	VMULPS       Y6, Y8, Y8
+	VBROADCASTSS 12(AX)(DI*4), Y9
+	VFMADD231PS  Y7, Y9, Y2
+	VFMADD231PS  Y8, Y9, Y3
+	PREFETCHT1   2048(CX)
+	PREFETCHT1   2048(DX)
+	PREFETCHT1   2048(BX)
+	PREFETCHT1   2048(SI)
+	ADDQ         $+32, CX
+	ADDQ         $+32, DX
+	ADDQ         $+32, BX
+	ADDQ         $+32, SI
+	ADDQ         $+4, DI
+	JNE          loop326
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed327
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y4, Y2, Y2
+	VSUBPS       Y4, Y3, Y3
+	VBROADCASTSS 4(AX), Y4
+	VMULPS       Y4, Y0, Y0
+	VMULPS       Y4, Y1, Y1
+	VMULPS       Y4, Y2, Y2
+	VMULPS       Y4, Y3, Y3
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+32(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+32(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Y4
+	VBROADCASTSS (CX), Y5
+	VFMADD213PS  Y5, Y4, Y0
+	VFMADD213PS  Y5, Y4, Y1
+	VFMADD213PS  Y5, Y4, Y2
+	VFMADD213PS  Y5, Y4, Y3
+
+notNormed327:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU329
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+
+notReLU329:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, AX
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX (CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y0, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 4(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y1, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 8(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y2, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 12(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Y3, (AX)
+	VZEROUPPER
+	RET
+
 // func dotAVX2(dst []float32, weights []float32, x []float32, rows []int32)
 // Requires: AVX, FMA3
 TEXT ·dotAVX2(SB), NOSPLIT, $8-96
@@ -7336,7 +7616,7 @@ TEXT ·dotAVX2(SB), NOSPLIT, $8-96
 	MOVQ rows_len+80(FP), BX
 	MOVQ BX, (SP)
 
-loop322:
+loop331:
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -7367,7 +7647,7 @@ loop322:
 	MOVQ    x_len+56(FP), R13
 	IMUL3Q  $-1, R13, R13
 
-loop323:
+loop332:
 	VMOVUPS     (DX)(R13*4), Y8
 	VMOVUPS     (SI)(R13*4), Y9
 	VFMADD231PS Y8, Y9, Y0
@@ -7386,7 +7666,7 @@ loop323:
 	VMOVUPS     (BX)(R13*4), Y9
 	VFMADD231PS Y8, Y9, Y7
 	ADDQ        $+8, R13
-	JNE         loop323
+	JNE         loop332
 	VHADDPS     Y1, Y0, Y0
 	VHADDPS     Y3, Y2, Y1
 	VHADDPS     Y5, Y4, Y2
@@ -7402,7 +7682,7 @@ loop323:
 	ADDQ        $+32, AX
 	ADDQ        $+32, CX
 	ADDQ        $-8, (SP)
-	JNE         loop322
+	JNE         loop331
 	VZEROUPPER
 	RET
 
@@ -7416,9 +7696,9 @@ TEXT ·bandAVX2(SB), NOSPLIT, $0-128
 	LEAQ (DX)(BX*4), DX
 	MOVQ runs_len+104(FP), BX
 
-while324:
+while333:
 	CMPQ    BX, $+3
-	JLT     done325
+	JLT     done334
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS 64(AX), Y2
@@ -7439,9 +7719,9 @@ while324:
 	LEAQ    (DI)(R8*4), DI
 	MOVLQSX 4(CX), R8
 
-while326:
+while335:
 	CMPQ         R8, $+1
-	JLT          done327
+	JLT          done336
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
 	VBROADCASTSS (DI), Y12
@@ -7477,9 +7757,9 @@ while326:
 	ADDQ         $+4, SI
 	ADDQ         $+24, DI
 	ADDQ         $-1, R8
-	JMP          while326
+	JMP          while335
 
-done327:
+done336:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
@@ -7496,9 +7776,9 @@ done327:
 	ADDQ    $+384, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
-	JMP     while324
+	JMP     while333
 
-done325:
+done334:
 	VZEROUPPER
 	RET
 
@@ -7509,9 +7789,9 @@ TEXT ·applyNegAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while328:
+while337:
 	CMPQ         DX, $+32
-	JLT          done329
+	JLT          done338
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7528,12 +7808,12 @@ while328:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while328
+	JMP          while337
 
-done329:
-while330:
+done338:
+while339:
 	CMPQ         DX, $+8
-	JLT          done331
+	JLT          done340
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+68(SB), Y1
 	VXORPS       Y1, Y0, Y0
@@ -7541,9 +7821,9 @@ while330:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while330
+	JMP          while339
 
-done331:
+done340:
 	VZEROUPPER
 	RET
 
@@ -7554,9 +7834,9 @@ TEXT ·applyAbsAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while332:
+while341:
 	CMPQ         DX, $+32
-	JLT          done333
+	JLT          done342
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7573,12 +7853,12 @@ while332:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while332
+	JMP          while341
 
-done333:
-while334:
+done342:
+while343:
 	CMPQ         DX, $+8
-	JLT          done335
+	JLT          done344
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+72(SB), Y1
 	VANDPS       Y1, Y0, Y0
@@ -7586,9 +7866,9 @@ while334:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while334
+	JMP          while343
 
-done335:
+done344:
 	VZEROUPPER
 	RET
 
@@ -7599,9 +7879,9 @@ TEXT ·applySquareAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while336:
+while345:
 	CMPQ    DX, $+32
-	JLT     done337
+	JLT     done346
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -7617,21 +7897,21 @@ while336:
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
 	ADDQ    $-32, DX
-	JMP     while336
+	JMP     while345
 
-done337:
-while338:
+done346:
+while347:
 	CMPQ    DX, $+8
-	JLT     done339
+	JLT     done348
 	VMOVUPS (CX), Y0
 	VMULPS  Y0, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while338
+	JMP     while347
 
-done339:
+done348:
 	VZEROUPPER
 	RET
 
@@ -7642,9 +7922,9 @@ TEXT ·applySqrtAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while340:
+while349:
 	CMPQ    DX, $+64
-	JLT     done341
+	JLT     done350
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -7672,21 +7952,21 @@ while340:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while340
+	JMP     while349
 
-done341:
-while342:
+done350:
+while351:
 	CMPQ    DX, $+8
-	JLT     done343
+	JLT     done352
 	VMOVUPS (CX), Y0
 	VSQRTPS Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while342
+	JMP     while351
 
-done343:
+done352:
 	VZEROUPPER
 	RET
 
@@ -7697,9 +7977,9 @@ TEXT ·applyFloorAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while344:
+while353:
 	CMPQ     DX, $+64
-	JLT      done345
+	JLT      done354
 	VMOVUPS  (CX), Y0
 	VMOVUPS  32(CX), Y1
 	VMOVUPS  64(CX), Y2
@@ -7727,21 +8007,21 @@ while344:
 	ADDQ     $+256, AX
 	ADDQ     $+256, CX
 	ADDQ     $-64, DX
-	JMP      while344
+	JMP      while353
 
-done345:
-while346:
+done354:
+while355:
 	CMPQ     DX, $+8
-	JLT      done347
+	JLT      done356
 	VMOVUPS  (CX), Y0
 	VROUNDPS $0x09, Y0, Y0
 	VMOVUPS  Y0, (AX)
 	ADDQ     $+32, AX
 	ADDQ     $+32, CX
 	ADDQ     $-8, DX
-	JMP      while346
+	JMP      while355
 
-done347:
+done356:
 	VZEROUPPER
 	RET
 
@@ -7752,9 +8032,9 @@ TEXT ·applyRoundAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while348:
+while357:
 	CMPQ     DX, $+64
-	JLT      done349
+	JLT      done358
 	VMOVUPS  (CX), Y0
 	VMOVUPS  32(CX), Y1
 	VMOVUPS  64(CX), Y2
@@ -7782,21 +8062,21 @@ while348:
 	ADDQ     $+256, AX
 	ADDQ     $+256, CX
 	ADDQ     $-64, DX
-	JMP      while348
+	JMP      while357
 
-done349:
-while350:
+done358:
+while359:
 	CMPQ     DX, $+8
-	JLT      done351
+	JLT      done360
 	VMOVUPS  (CX), Y0
 	VROUNDPS $0x08, Y0, Y0
 	VMOVUPS  Y0, (AX)
 	ADDQ     $+32, AX
 	ADDQ     $+32, CX
 	ADDQ     $-8, DX
-	JMP      while350
+	JMP      while359
 
-done351:
+done360:
 	VZEROUPPER
 	RET
 
@@ -7807,9 +8087,9 @@ TEXT ·applySignAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while352:
+while361:
 	CMPQ         DX, $+16
-	JLT          done353
+	JLT          done362
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VXORPS       Y2, Y2, Y2
@@ -7833,12 +8113,12 @@ while352:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while352
+	JMP          while361
 
-done353:
-while354:
+done362:
+while363:
 	CMPQ         DX, $+8
-	JLT          done355
+	JLT          done364
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
@@ -7854,9 +8134,9 @@ while354:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while354
+	JMP          while363
 
-done355:
+done364:
 	VZEROUPPER
 	RET
 
@@ -7867,9 +8147,9 @@ TEXT ·applyExpAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while356:
+while365:
 	CMPQ         DX, $+32
-	JLT          done357
+	JLT          done366
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -7956,7 +8236,7 @@ while356:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual358
+	JEQ          usual367
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y6, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -7966,7 +8246,7 @@ while356:
 	VMULPS       Y5, Y0, Y0
 	VPSUBD       Y4, Y6, Y6
 
-usual358:
+usual367:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y7, Y5
@@ -7975,7 +8255,7 @@ usual358:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual359
+	JEQ          usual368
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -7985,7 +8265,7 @@ usual358:
 	VMULPS       Y5, Y1, Y1
 	VPSUBD       Y4, Y7, Y7
 
-usual359:
+usual368:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y8, Y5
@@ -7994,7 +8274,7 @@ usual359:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual360
+	JEQ          usual369
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y8, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -8004,7 +8284,7 @@ usual359:
 	VMULPS       Y5, Y2, Y2
 	VPSUBD       Y4, Y8, Y8
 
-usual360:
+usual369:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y9, Y5
@@ -8013,7 +8293,7 @@ usual360:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual361
+	JEQ          usual370
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y9, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -8023,7 +8303,7 @@ usual360:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y9, Y9
 
-usual361:
+usual370:
 	VPSLLD  $0x17, Y6, Y4
 	VPSLLD  $0x17, Y7, Y5
 	VPSLLD  $0x17, Y8, Y6
@@ -8039,12 +8319,12 @@ usual361:
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
 	ADDQ    $-32, DX
-	JMP     while356
+	JMP     while365
 
-done357:
-while362:
+done366:
+while371:
 	CMPQ         DX, $+8
-	JLT          done363
+	JLT          done372
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+84(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -8083,7 +8363,7 @@ while362:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VMOVMSKPS    Y1, BX
 	TESTL        BX, BX
-	JEQ          usual364
+	JEQ          usual373
 	VBROADCASTSS constants<>+96(SB), Y1
 	VPSUBD       Y1, Y3, Y1
 	VPSRAD       $0x01, Y1, Y1
@@ -8093,16 +8373,16 @@ while362:
 	VMULPS       Y2, Y0, Y0
 	VPSUBD       Y1, Y3, Y3
 
-usual364:
+usual373:
 	VPSLLD  $0x17, Y3, Y1
 	VMULPS  Y1, Y0, Y0
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while362
+	JMP     while371
 
-done363:
+done372:
 	VZEROUPPER
 	RET
 
@@ -8113,9 +8393,9 @@ TEXT ·applyDecayAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while365:
+while374:
 	CMPQ         DX, $+24
-	JLT          done366
+	JLT          done375
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -8182,12 +8462,12 @@ while365:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while365
+	JMP          while374
 
-done366:
-while367:
+done375:
+while376:
 	CMPQ         DX, $+8
-	JLT          done368
+	JLT          done377
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+132(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -8220,9 +8500,9 @@ while367:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while367
+	JMP          while376
 
-done368:
+done377:
 	VZEROUPPER
 	RET
 
@@ -8233,9 +8513,9 @@ TEXT ·applyLogAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while369:
+while378:
 	CMPQ         DX, $+16
-	JLT          done370
+	JLT          done379
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -8290,7 +8570,7 @@ while369:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual371
+	JEQ          usual380
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -8337,10 +8617,10 @@ while369:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual371:
+usual380:
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
-	JEQ          usual372
+	JEQ          usual381
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -8387,18 +8667,18 @@ usual371:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual372:
+usual381:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while369
+	JMP     while378
 
-done370:
-while373:
+done379:
+while382:
 	CMPQ         DX, $+8
-	JLT          done374
+	JLT          done383
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+136(SB), Y1
 	VPSUBD       Y1, Y0, Y1
@@ -8433,7 +8713,7 @@ while373:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, BX
 	TESTL        BX, BX
-	JEQ          usual375
+	JEQ          usual384
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -8480,14 +8760,14 @@ while373:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual375:
+usual384:
 	VMOVUPS Y2, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while373
+	JMP     while382
 
-done374:
+done383:
 	VZEROUPPER
 	RET
 
@@ -8498,9 +8778,9 @@ TEXT ·applyLog1pAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while376:
+while385:
 	CMPQ         DX, $+16
-	JLT          done377
+	JLT          done386
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+80(SB), Y2
@@ -8558,7 +8838,7 @@ while376:
 	VCMPPS       $0x11, Y4, Y8, Y4
 	VMOVMSKPS    Y5, BX
 	TESTL        BX, BX
-	JEQ          usual378
+	JEQ          usual387
 	VBROADCASTSS constants<>+168(SB), Y5
 	VCMPPS       $0x11, Y5, Y3, Y5
 	VBROADCASTSS constants<>+172(SB), Y6
@@ -8605,10 +8885,10 @@ while376:
 	VCMPPS       $0x11, Y6, Y3, Y3
 	VORPS        Y3, Y5, Y6
 
-usual378:
+usual387:
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual379
+	JEQ          usual388
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y2, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -8655,7 +8935,7 @@ usual378:
 	VCMPPS       $0x11, Y4, Y2, Y2
 	VORPS        Y2, Y3, Y7
 
-usual379:
+usual388:
 	VBROADCASTSS constants<>+140(SB), Y2
 	VADDPS       Y2, Y0, Y3
 	VADDPS       Y2, Y1, Y2
@@ -8699,12 +8979,12 @@ usual379:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while376
+	JMP          while385
 
-done377:
-while380:
+done386:
+while389:
 	CMPQ         DX, $+8
-	JLT          done381
+	JLT          done390
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+80(SB), Y1
 	VADDPS       Y1, Y0, Y1
@@ -8741,7 +9021,7 @@ while380:
 	VCMPPS       $0x11, Y2, Y4, Y2
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
-	JEQ          usual382
+	JEQ          usual391
 	VBROADCASTSS constants<>+168(SB), Y2
 	VCMPPS       $0x11, Y2, Y1, Y2
 	VBROADCASTSS constants<>+172(SB), Y3
@@ -8788,7 +9068,7 @@ while380:
 	VCMPPS       $0x11, Y3, Y1, Y1
 	VORPS        Y1, Y2, Y3
 
-usual382:
+usual391:
 	VBROADCASTSS constants<>+140(SB), Y1
 	VADDPS       Y1, Y0, Y1
 	VDIVPS       Y1, Y0, Y1
@@ -8817,9 +9097,9 @@ usual382:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while380
+	JMP          while389
 
-done381:
+done390:
 	VZEROUPPER
 	RET
 
@@ -8830,9 +9110,9 @@ TEXT ·applySinAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while383:
+while392:
 	CMPQ         DX, $+16
-	JLT          done384
+	JLT          done393
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -8867,7 +9147,7 @@ while383:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, BX
 	TESTL        BX, BX
-	JEQ          usual385
+	JEQ          usual394
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -9204,10 +9484,10 @@ while383:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual385:
+usual394:
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual386
+	JEQ          usual395
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -9544,7 +9824,7 @@ usual385:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual386:
+usual395:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -9583,12 +9863,12 @@ usual386:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while383
+	JMP          while392
 
-done384:
-while387:
+done393:
+while396:
 	CMPQ         DX, $+8
-	JLT          done388
+	JLT          done397
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+196(SB), Y1
 	VBROADCASTSS constants<>+200(SB), Y2
@@ -9611,7 +9891,7 @@ while387:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
-	JEQ          usual389
+	JEQ          usual398
 	VBROADCASTSS constants<>+220(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VXORPS       Y3, Y3, Y3
@@ -9948,7 +10228,7 @@ while387:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 
-usual389:
+usual398:
 	VMULPS       Y1, Y1, Y2
 	VBROADCASTSS constants<>+272(SB), Y3
 	VBROADCASTSS constants<>+276(SB), Y4
@@ -9974,9 +10254,9 @@ usual389:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while387
+	JMP          while396
 
-done388:
+done397:
 	VZEROUPPER
 	RET
 
@@ -9987,9 +10267,9 @@ TEXT ·applyCosAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while390:
+while399:
 	CMPQ         DX, $+16
-	JLT          done391
+	JLT          done400
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -10030,7 +10310,7 @@ while390:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, BX
 	TESTL        BX, BX
-	JEQ          usual392
+	JEQ          usual401
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -10367,10 +10647,10 @@ while390:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual392:
+usual401:
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual393
+	JEQ          usual402
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -10707,7 +10987,7 @@ usual392:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual393:
+usual402:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -10750,12 +11030,12 @@ usual393:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while390
+	JMP          while399
 
-done391:
-while394:
+done400:
+while403:
 	CMPQ         DX, $+8
-	JLT          done395
+	JLT          done404
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+196(SB), Y1
 	VBROADCASTSS constants<>+228(SB), Y2
@@ -10782,7 +11062,7 @@ while394:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, BX
 	TESTL        BX, BX
-	JEQ          usual396
+	JEQ          usual405
 	VBROADCASTSS constants<>+220(SB), Y2
 	VMULPS       Y2, Y0, Y2
 	VXORPS       Y3, Y3, Y3
@@ -11119,7 +11399,7 @@ while394:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VBLENDVPS    Y3, Y2, Y1, Y1
 
-usual396:
+usual405:
 	VMULPS       Y1, Y1, Y2
 	VBROADCASTSS constants<>+272(SB), Y3
 	VBROADCASTSS constants<>+276(SB), Y4
@@ -11148,9 +11428,9 @@ usual396:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while394
+	JMP          while403
 
-done395:
+done404:
 	VZEROUPPER
 	RET
 
@@ -11161,9 +11441,9 @@ TEXT ·applyTanhAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while397:
+while406:
 	CMPQ         DX, $+32
-	JLT          done398
+	JLT          done407
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11247,12 +11527,12 @@ while397:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while397
+	JMP          while406
 
-done398:
-while399:
+done407:
+while408:
 	CMPQ         DX, $+8
-	JLT          done400
+	JLT          done409
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+296(SB), Y1
 	VMAXPS       Y0, Y1, Y0
@@ -11285,9 +11565,9 @@ while399:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while399
+	JMP          while408
 
-done400:
+done409:
 	VZEROUPPER
 	RET
 
@@ -11298,9 +11578,9 @@ TEXT ·applySigmoidAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while401:
+while410:
 	CMPQ         DX, $+24
-	JLT          done402
+	JLT          done411
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11385,12 +11665,12 @@ while401:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while401
+	JMP          while410
 
-done402:
-while403:
+done411:
+while412:
 	CMPQ         DX, $+8
-	JLT          done404
+	JLT          done413
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+68(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -11431,9 +11711,9 @@ while403:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while403
+	JMP          while412
 
-done404:
+done413:
 	VZEROUPPER
 	RET
 
@@ -11444,9 +11724,9 @@ TEXT ·applySoftplusAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while405:
+while414:
 	CMPQ         DX, $+24
-	JLT          done406
+	JLT          done415
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11561,12 +11841,12 @@ while405:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while405
+	JMP          while414
 
-done406:
-while407:
+done415:
+while416:
 	CMPQ         DX, $+8
-	JLT          done408
+	JLT          done417
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+68(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -11621,9 +11901,9 @@ while407:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while407
+	JMP          while416
 
-done408:
+done417:
 	VZEROUPPER
 	RET
 
@@ -11634,9 +11914,9 @@ TEXT ·applyReLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while409:
+while418:
 	CMPQ    DX, $+64
-	JLT     done410
+	JLT     done419
 	VMOVUPS (CX), Y0
 	VMOVUPS 32(CX), Y1
 	VMOVUPS 64(CX), Y2
@@ -11665,12 +11945,12 @@ while409:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while409
+	JMP     while418
 
-done410:
-while411:
+done419:
+while420:
 	CMPQ    DX, $+8
-	JLT     done412
+	JLT     done421
 	VMOVUPS (CX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMAXPS  Y0, Y1, Y0
@@ -11678,9 +11958,9 @@ while411:
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, DX
-	JMP     while411
+	JMP     while420
 
-done412:
+done421:
 	VZEROUPPER
 	RET
 
@@ -11691,9 +11971,9 @@ TEXT ·applyLeakyReLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while413:
+while422:
 	CMPQ         DX, $+32
-	JLT          done414
+	JLT          done423
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11714,12 +11994,12 @@ while413:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while413
+	JMP          while422
 
-done414:
-while415:
+done423:
+while424:
 	CMPQ         DX, $+8
-	JLT          done416
+	JLT          done425
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+336(SB), Y1
 	VMULPS       Y1, Y0, Y1
@@ -11728,9 +12008,9 @@ while415:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while415
+	JMP          while424
 
-done416:
+done425:
 	VZEROUPPER
 	RET
 
@@ -11741,9 +12021,9 @@ TEXT ·applyELUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while417:
+while426:
 	CMPQ         DX, $+24
-	JLT          done418
+	JLT          done427
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -11825,12 +12105,12 @@ while417:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while417
+	JMP          while426
 
-done418:
-while419:
+done427:
+while428:
 	CMPQ         DX, $+8
-	JLT          done420
+	JLT          done429
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VMINPS       Y0, Y1, Y1
@@ -11870,9 +12150,9 @@ while419:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while419
+	JMP          while428
 
-done420:
+done429:
 	VZEROUPPER
 	RET
 
@@ -11883,9 +12163,9 @@ TEXT ·applyGELUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while421:
+while430:
 	CMPQ         DX, $+16
-	JLT          done422
+	JLT          done431
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VBROADCASTSS constants<>+340(SB), Y2
@@ -11990,12 +12270,12 @@ while421:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while421
+	JMP          while430
 
-done422:
-while423:
+done431:
+while432:
 	CMPQ         DX, $+8
-	JLT          done424
+	JLT          done433
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+340(SB), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -12063,9 +12343,9 @@ while423:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while423
+	JMP          while432
 
-done424:
+done433:
 	VZEROUPPER
 	RET
 
@@ -12076,9 +12356,9 @@ TEXT ·applySiLUAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while425:
+while434:
 	CMPQ         DX, $+24
-	JLT          done426
+	JLT          done435
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -12166,12 +12446,12 @@ while425:
 	ADDQ         $+96, AX
 	ADDQ         $+96, CX
 	ADDQ         $-24, DX
-	JMP          while425
+	JMP          while434
 
-done426:
-while427:
+done435:
+while436:
 	CMPQ         DX, $+8
-	JLT          done428
+	JLT          done437
 	VMOVUPS      (CX), Y0
 	VBROADCASTSS constants<>+68(SB), Y1
 	VORPS        Y1, Y0, Y1
@@ -12213,9 +12493,9 @@ while427:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while427
+	JMP          while436
 
-done428:
+done437:
 	VZEROUPPER
 	RET
 
@@ -12226,9 +12506,9 @@ TEXT ·applyStepAVX2(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while429:
+while438:
 	CMPQ         DX, $+32
-	JLT          done430
+	JLT          done439
 	VMOVUPS      (CX), Y0
 	VMOVUPS      32(CX), Y1
 	VMOVUPS      64(CX), Y2
@@ -12258,12 +12538,12 @@ while429:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while429
+	JMP          while438
 
-done430:
-while431:
+done439:
+while440:
 	CMPQ         DX, $+8
-	JLT          done432
+	JLT          done441
 	VMOVUPS      (CX), Y0
 	VXORPS       Y1, Y1, Y1
 	VCMPPS       $0x11, Y0, Y1, Y2
@@ -12275,9 +12555,9 @@ while431:
 	ADDQ         $+32, AX
 	ADDQ         $+32, CX
 	ADDQ         $-8, DX
-	JMP          while431
+	JMP          while440
 
-done432:
+done441:
 	VZEROUPPER
 	RET
 
@@ -12288,7 +12568,7 @@ TEXT ·crossAVX2(SB), NOSPLIT, $8-112
 	MOVQ blocks_len+88(FP), CX
 	MOVQ CX, (SP)
 
-loop433:
+loop442:
 	MOVQ    left_base+32(FP), CX
 	MOVLQSX (AX), DX
 	LEAQ    (CX)(DX*4), CX
@@ -12317,7 +12597,7 @@ loop433:
 	IMUL3Q  $+4, R9, R9
 	MOVQ    taps+104(FP), R10
 
-loop434:
+loop443:
 	VMOVUPS     (SI), Y8
 	VMOVUPS     (SI)(DI*4), Y9
 	VMOVUPS     (CX), Y10
@@ -12336,7 +12616,7 @@ loop434:
 	ADDQ        R8, BX
 	ADDQ        R9, SI
 	ADDQ        $-1, R10
-	JNE         loop434
+	JNE         loop443
 	MOVQ        out_base+8(FP), CX
 	MOVLQSX     8(AX), DX
 	LEAQ        (CX)(DX*4), CX
@@ -12359,7 +12639,7 @@ loop434:
 	ADDQ        BX, CX
 	ADDQ        $+12, AX
 	ADDQ        $-3, (SP)
-	JNE         loop433
+	JNE         loop442
 	VZEROUPPER
 	RET
 
@@ -12377,7 +12657,7 @@ TEXT ·dense1IdentityAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop435:
+loop444:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -12392,7 +12672,7 @@ loop435:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop436:
+loop445:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -12406,7 +12686,7 @@ loop436:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop437:
+loop446:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -12430,7 +12710,7 @@ loop437:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop437
+	JNE          loop446
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -12447,7 +12727,7 @@ loop437:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop436
+	JNE          loop445
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -12459,7 +12739,7 @@ loop437:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop435
+	JNE          loop444
 	VZEROUPPER
 	RET
 
@@ -12477,7 +12757,7 @@ TEXT ·dense1TanhAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop438:
+loop447:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -12492,7 +12772,7 @@ loop438:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop439:
+loop448:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -12506,7 +12786,7 @@ loop439:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop440:
+loop449:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -12530,7 +12810,7 @@ loop440:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop440
+	JNE          loop449
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -12699,7 +12979,7 @@ loop440:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop439
+	JNE          loop448
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -12711,7 +12991,7 @@ loop440:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop438
+	JNE          loop447
 	VZEROUPPER
 	RET
 
@@ -12729,7 +13009,7 @@ TEXT ·dense1SigmoidAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop441:
+loop450:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -12744,7 +13024,7 @@ loop441:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop442:
+loop451:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -12758,7 +13038,7 @@ loop442:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop443:
+loop452:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -12782,7 +13062,7 @@ loop443:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop443
+	JNE          loop452
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13014,7 +13294,7 @@ loop443:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop442
+	JNE          loop451
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13026,7 +13306,7 @@ loop443:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop441
+	JNE          loop450
 	VZEROUPPER
 	RET
 
@@ -13044,7 +13324,7 @@ TEXT ·dense1SoftplusAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop444:
+loop453:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13059,7 +13339,7 @@ loop444:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop445:
+loop454:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13073,7 +13353,7 @@ loop445:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop446:
+loop455:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13097,7 +13377,7 @@ loop446:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop446
+	JNE          loop455
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13411,7 +13691,7 @@ loop446:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop445
+	JNE          loop454
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13423,7 +13703,7 @@ loop446:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop444
+	JNE          loop453
 	VZEROUPPER
 	RET
 
@@ -13441,7 +13721,7 @@ TEXT ·dense1ReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop447:
+loop456:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13456,7 +13736,7 @@ loop447:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop448:
+loop457:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13470,7 +13750,7 @@ loop448:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop449:
+loop458:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13494,7 +13774,7 @@ loop449:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop449
+	JNE          loop458
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13520,7 +13800,7 @@ loop449:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop448
+	JNE          loop457
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13532,7 +13812,7 @@ loop449:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop447
+	JNE          loop456
 	VZEROUPPER
 	RET
 
@@ -13550,7 +13830,7 @@ TEXT ·dense1LeakyReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop450:
+loop459:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13565,7 +13845,7 @@ loop450:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop451:
+loop460:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13579,7 +13859,7 @@ loop451:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop452:
+loop461:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13603,7 +13883,7 @@ loop452:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop452
+	JNE          loop461
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13646,7 +13926,7 @@ loop452:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop451
+	JNE          loop460
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13658,7 +13938,7 @@ loop452:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop450
+	JNE          loop459
 	VZEROUPPER
 	RET
 
@@ -13676,7 +13956,7 @@ TEXT ·dense1ELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop453:
+loop462:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13691,7 +13971,7 @@ loop453:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop454:
+loop463:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -13705,7 +13985,7 @@ loop454:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop455:
+loop464:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -13729,7 +14009,7 @@ loop455:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop455
+	JNE          loop464
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -13953,7 +14233,7 @@ loop455:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop454
+	JNE          loop463
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -13965,7 +14245,7 @@ loop455:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop453
+	JNE          loop462
 	VZEROUPPER
 	RET
 
@@ -13983,7 +14263,7 @@ TEXT ·dense1GELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop456:
+loop465:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -13998,7 +14278,7 @@ loop456:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop457:
+loop466:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -14012,7 +14292,7 @@ loop457:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop458:
+loop467:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -14036,7 +14316,7 @@ loop458:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop458
+	JNE          loop467
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -14453,7 +14733,7 @@ loop458:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop457
+	JNE          loop466
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -14465,7 +14745,7 @@ loop458:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop456
+	JNE          loop465
 	VZEROUPPER
 	RET
 
@@ -14483,7 +14763,7 @@ TEXT ·dense1SiLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop459:
+loop468:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -14498,7 +14778,7 @@ loop459:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop460:
+loop469:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -14512,7 +14792,7 @@ loop460:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop461:
+loop470:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -14536,7 +14816,7 @@ loop461:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop461
+	JNE          loop470
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -14776,7 +15056,7 @@ loop461:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop460
+	JNE          loop469
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -14788,7 +15068,7 @@ loop461:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop459
+	JNE          loop468
 	VZEROUPPER
 	RET
 
@@ -14806,7 +15086,7 @@ TEXT ·dense1StepAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop462:
+loop471:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -14821,7 +15101,7 @@ loop462:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop463:
+loop472:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS 4(AX), Y1
 	VBROADCASTSS 8(AX), Y2
@@ -14835,7 +15115,7 @@ loop463:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop464:
+loop473:
 	VMOVUPS      (R9), Y8
 	VBROADCASTSS (DX), Y9
 	VFMADD231PS  Y8, Y9, Y0
@@ -14859,7 +15139,7 @@ loop464:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop464
+	JNE          loop473
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -14920,7 +15200,7 @@ loop464:
 	ADDQ         $+256, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop463
+	JNE          loop472
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -14932,7 +15212,7 @@ loop464:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop462
+	JNE          loop471
 	VZEROUPPER
 	RET
 
@@ -14950,7 +15230,7 @@ TEXT ·dense2IdentityAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop465:
+loop474:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -14961,7 +15241,7 @@ loop465:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop466:
+loop475:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -14975,7 +15255,7 @@ loop466:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop467:
+loop476:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -14994,7 +15274,7 @@ loop467:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop467
+	JNE          loop476
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15009,7 +15289,7 @@ loop467:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop466
+	JNE          loop475
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15021,7 +15301,7 @@ loop467:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop465
+	JNE          loop474
 	VZEROUPPER
 	RET
 
@@ -15039,7 +15319,7 @@ TEXT ·dense2TanhAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop468:
+loop477:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15050,7 +15330,7 @@ loop468:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop469:
+loop478:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15064,7 +15344,7 @@ loop469:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop470:
+loop479:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -15083,7 +15363,7 @@ loop470:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop470
+	JNE          loop479
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15250,7 +15530,7 @@ loop470:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop469
+	JNE          loop478
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15262,7 +15542,7 @@ loop470:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop468
+	JNE          loop477
 	VZEROUPPER
 	RET
 
@@ -15280,7 +15560,7 @@ TEXT ·dense2SigmoidAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop471:
+loop480:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15291,7 +15571,7 @@ loop471:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop472:
+loop481:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15305,7 +15585,7 @@ loop472:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop473:
+loop482:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -15324,7 +15604,7 @@ loop473:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop473
+	JNE          loop482
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15554,7 +15834,7 @@ loop473:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop472
+	JNE          loop481
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15566,7 +15846,7 @@ loop473:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop471
+	JNE          loop480
 	VZEROUPPER
 	RET
 
@@ -15584,7 +15864,7 @@ TEXT ·dense2SoftplusAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop474:
+loop483:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15595,7 +15875,7 @@ loop474:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop475:
+loop484:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15609,7 +15889,7 @@ loop475:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop476:
+loop485:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -15628,7 +15908,7 @@ loop476:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop476
+	JNE          loop485
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -15940,7 +16220,7 @@ loop476:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop475
+	JNE          loop484
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -15952,7 +16232,7 @@ loop476:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop474
+	JNE          loop483
 	VZEROUPPER
 	RET
 
@@ -15970,7 +16250,7 @@ TEXT ·dense2ReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop477:
+loop486:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -15981,7 +16261,7 @@ loop477:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop478:
+loop487:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -15995,7 +16275,7 @@ loop478:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop479:
+loop488:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16014,7 +16294,7 @@ loop479:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop479
+	JNE          loop488
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -16038,7 +16318,7 @@ loop479:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop478
+	JNE          loop487
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -16050,7 +16330,7 @@ loop479:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop477
+	JNE          loop486
 	VZEROUPPER
 	RET
 
@@ -16068,7 +16348,7 @@ TEXT ·dense2LeakyReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop480:
+loop489:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16079,7 +16359,7 @@ loop480:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop481:
+loop490:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -16093,7 +16373,7 @@ loop481:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop482:
+loop491:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16112,7 +16392,7 @@ loop482:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop482
+	JNE          loop491
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -16153,7 +16433,7 @@ loop482:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop481
+	JNE          loop490
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -16165,7 +16445,7 @@ loop482:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop480
+	JNE          loop489
 	VZEROUPPER
 	RET
 
@@ -16183,7 +16463,7 @@ TEXT ·dense2ELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop483:
+loop492:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16194,7 +16474,7 @@ loop483:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop484:
+loop493:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -16208,7 +16488,7 @@ loop484:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop485:
+loop494:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16227,7 +16507,7 @@ loop485:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop485
+	JNE          loop494
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -16449,7 +16729,7 @@ loop485:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop484
+	JNE          loop493
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -16461,7 +16741,7 @@ loop485:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop483
+	JNE          loop492
 	VZEROUPPER
 	RET
 
@@ -16479,7 +16759,7 @@ TEXT ·dense2GELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop486:
+loop495:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16490,7 +16770,7 @@ loop486:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop487:
+loop496:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -16504,7 +16784,7 @@ loop487:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop488:
+loop497:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -16523,7 +16803,7 @@ loop488:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop488
+	JNE          loop497
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -16938,7 +17218,7 @@ loop488:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop487
+	JNE          loop496
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -16950,7 +17230,7 @@ loop488:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop486
+	JNE          loop495
 	VZEROUPPER
 	RET
 
@@ -16968,7 +17248,7 @@ TEXT ·dense2SiLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop489:
+loop498:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -16979,7 +17259,7 @@ loop489:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop490:
+loop499:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -16993,7 +17273,7 @@ loop490:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop491:
+loop500:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -17012,7 +17292,7 @@ loop491:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop491
+	JNE          loop500
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -17250,7 +17530,7 @@ loop491:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop490
+	JNE          loop499
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -17262,7 +17542,7 @@ loop491:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop489
+	JNE          loop498
 	VZEROUPPER
 	RET
 
@@ -17280,7 +17560,7 @@ TEXT ·dense2StepAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop492:
+loop501:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17291,7 +17571,7 @@ loop492:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop493:
+loop502:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS 4(AX), Y2
@@ -17305,7 +17585,7 @@ loop493:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop494:
+loop503:
 	VMOVUPS      (R8), Y8
 	VMOVUPS      (R8)(R9*4), Y9
 	VBROADCASTSS (DX), Y10
@@ -17324,7 +17604,7 @@ loop494:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop494
+	JNE          loop503
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -17383,7 +17663,7 @@ loop494:
 	ADDQ         $+128, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop493
+	JNE          loop502
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -17395,7 +17675,7 @@ loop494:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop492
+	JNE          loop501
 	VZEROUPPER
 	RET
 
@@ -17413,7 +17693,7 @@ TEXT ·dense4IdentityAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop495:
+loop504:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17424,7 +17704,7 @@ loop495:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop496:
+loop505:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -17440,7 +17720,7 @@ loop496:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop497:
+loop506:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -17459,7 +17739,7 @@ loop497:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop497
+	JNE          loop506
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y0, (BX)
@@ -17474,7 +17754,7 @@ loop497:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop496
+	JNE          loop505
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -17486,7 +17766,7 @@ loop497:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop495
+	JNE          loop504
 	VZEROUPPER
 	RET
 
@@ -17504,7 +17784,7 @@ TEXT ·dense4TanhAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop498:
+loop507:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17515,7 +17795,7 @@ loop498:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop499:
+loop508:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -17531,7 +17811,7 @@ loop499:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop500:
+loop509:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -17550,7 +17830,7 @@ loop500:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop500
+	JNE          loop509
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y4, 32(BX)
@@ -17717,7 +17997,7 @@ loop500:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop499
+	JNE          loop508
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -17729,7 +18009,7 @@ loop500:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop498
+	JNE          loop507
 	VZEROUPPER
 	RET
 
@@ -17747,7 +18027,7 @@ TEXT ·dense4SigmoidAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop501:
+loop510:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17758,7 +18038,7 @@ loop501:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop502:
+loop511:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -17774,7 +18054,7 @@ loop502:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop503:
+loop512:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -17793,7 +18073,7 @@ loop503:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop503
+	JNE          loop512
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -18023,7 +18303,7 @@ loop503:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop502
+	JNE          loop511
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18035,7 +18315,7 @@ loop503:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop501
+	JNE          loop510
 	VZEROUPPER
 	RET
 
@@ -18053,7 +18333,7 @@ TEXT ·dense4SoftplusAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop504:
+loop513:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18064,7 +18344,7 @@ loop504:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop505:
+loop514:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18080,7 +18360,7 @@ loop505:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop506:
+loop515:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18099,7 +18379,7 @@ loop506:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop506
+	JNE          loop515
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -18411,7 +18691,7 @@ loop506:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop505
+	JNE          loop514
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18423,7 +18703,7 @@ loop506:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop504
+	JNE          loop513
 	VZEROUPPER
 	RET
 
@@ -18441,7 +18721,7 @@ TEXT ·dense4ReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop507:
+loop516:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18452,7 +18732,7 @@ loop507:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop508:
+loop517:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18468,7 +18748,7 @@ loop508:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop509:
+loop518:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18487,7 +18767,7 @@ loop509:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop509
+	JNE          loop518
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VXORPS       Y8, Y8, Y8
@@ -18511,7 +18791,7 @@ loop509:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop508
+	JNE          loop517
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18523,7 +18803,7 @@ loop509:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop507
+	JNE          loop516
 	VZEROUPPER
 	RET
 
@@ -18541,7 +18821,7 @@ TEXT ·dense4LeakyReLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop510:
+loop519:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18552,7 +18832,7 @@ loop510:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop511:
+loop520:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18568,7 +18848,7 @@ loop511:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop512:
+loop521:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18587,7 +18867,7 @@ loop512:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop512
+	JNE          loop521
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y4, 32(BX)
@@ -18628,7 +18908,7 @@ loop512:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop511
+	JNE          loop520
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18640,7 +18920,7 @@ loop512:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop510
+	JNE          loop519
 	VZEROUPPER
 	RET
 
@@ -18658,7 +18938,7 @@ TEXT ·dense4ELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop513:
+loop522:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18669,7 +18949,7 @@ loop513:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop514:
+loop523:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18685,7 +18965,7 @@ loop514:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop515:
+loop524:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -18704,7 +18984,7 @@ loop515:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop515
+	JNE          loop524
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -18926,7 +19206,7 @@ loop515:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop514
+	JNE          loop523
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -18938,7 +19218,7 @@ loop515:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop513
+	JNE          loop522
 	VZEROUPPER
 	RET
 
@@ -18956,7 +19236,7 @@ TEXT ·dense4GELUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop516:
+loop525:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18967,7 +19247,7 @@ loop516:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop517:
+loop526:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -18983,7 +19263,7 @@ loop517:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop518:
+loop527:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -19002,7 +19282,7 @@ loop518:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop518
+	JNE          loop527
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y2, (DI)
@@ -19417,7 +19697,7 @@ loop518:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop517
+	JNE          loop526
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -19429,7 +19709,7 @@ loop518:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop516
+	JNE          loop525
 	VZEROUPPER
 	RET
 
@@ -19447,7 +19727,7 @@ TEXT ·dense4SiLUAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop519:
+loop528:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19458,7 +19738,7 @@ loop519:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop520:
+loop529:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -19474,7 +19754,7 @@ loop520:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop521:
+loop530:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -19493,7 +19773,7 @@ loop521:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop521
+	JNE          loop530
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y3, (DI)(SI*4)
@@ -19731,7 +20011,7 @@ loop521:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop520
+	JNE          loop529
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -19743,7 +20023,7 @@ loop521:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop519
+	JNE          loop528
 	VZEROUPPER
 	RET
 
@@ -19761,7 +20041,7 @@ TEXT ·dense4StepAVX2(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop522:
+loop531:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19772,7 +20052,7 @@ loop522:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop523:
+loop532:
 	VBROADCASTSS (AX), Y0
 	VBROADCASTSS (AX), Y1
 	VBROADCASTSS (AX), Y2
@@ -19788,7 +20068,7 @@ loop523:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop524:
+loop533:
 	VBROADCASTSS (DX), Y8
 	VBROADCASTSS (DX)(CX*4), Y9
 	VMOVUPS      (R8), Y10
@@ -19807,7 +20087,7 @@ loop524:
 	ADDQ         $+32, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop524
+	JNE          loop533
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Y4, 32(BX)
@@ -19866,7 +20146,7 @@ loop524:
 	ADDQ         $+64, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop523
+	JNE          loop532
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -19878,7 +20158,7 @@ loop524:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop522
+	JNE          loop531
 	VZEROUPPER
 	RET
 
@@ -19970,7 +20250,7 @@ TEXT ·copyAVX2(SB), NOSPLIT, $0-64
 	IMUL3Q $+4, DI, DI
 	MOVQ   rows+56(FP), R8
 
-loop525:
+loop534:
 	MOVLQSX (AX), R9
 	LEAQ    (DX)(R9*4), R9
 	MOVLQSX (CX), R10
@@ -19978,17 +20258,17 @@ loop525:
 	MOVQ    s+0(FP), R11
 	MOVQ    48(R11), R11
 
-loop526:
+loop535:
 	VMOVUPS (R9), Y0
 	VMOVUPS Y0, (R10)
 	ADDQ    SI, R9
 	ADDQ    DI, R10
 	ADDQ    $-1, R11
-	JNE     loop526
+	JNE     loop535
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, R8
-	JNE     loop525
+	JNE     loop534
 	VZEROUPPER
 	RET
 
@@ -19998,15 +20278,15 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while527:
+while536:
 	CMPQ    CX, $+16
-	JLT     done528
+	JLT     done537
 	VMOVUPS (AX), Y0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while527
+	JMP     while536
 
-done528:
+done537:
 	VZEROUPPER
 	RET
 
@@ -20020,9 +20300,9 @@ TEXT ·loadFloatsAVX2(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while529:
+while538:
 	CMPQ       BX, $+4
-	JLT        done530
+	JLT        done539
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	VMOVUPS    (DX), Y2
@@ -20048,12 +20328,12 @@ while529:
 	ADDQ       $+16, CX
 	ADDQ       $+128, DX
 	ADDQ       $-4, BX
-	JMP        while529
+	JMP        while538
 
-done530:
-while531:
+done539:
+while540:
 	CMPQ    BX, $+1
-	JLT     done532
+	JLT     done541
 	VMOVUPS (DX), Y2
 	ADDQ    $+32, DX
 	VSUBPS  Y0, Y2, Y2
@@ -20062,9 +20342,9 @@ while531:
 	VMOVUPS Y2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while531
+	JMP     while540
 
-done532:
+done541:
 	VZEROUPPER
 	RET
 
@@ -20079,9 +20359,9 @@ TEXT ·loadBytesAVX2(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+64(SB), Y2
 
-while533:
+while542:
 	CMPQ       BX, $+4
-	JLT        done534
+	JLT        done543
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Y3
 	ADDQ       $+32, DX
@@ -20113,15 +20393,15 @@ while533:
 	VMOVUPS    Y3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while533
+	JMP        while542
 
-done534:
+done543:
 	CMPQ    BX, $+1
-	JLT     done535
+	JLT     done544
 	VMOVUPS (DX), Y3
 	ADDQ    $+32, DX
 
-loop536:
+loop545:
 	VANDPS    Y2, Y3, Y4
 	VCVTDQ2PS Y4, Y4
 	VSUBPS    Y0, Y4, Y4
@@ -20131,9 +20411,9 @@ loop536:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Y3, Y3
 	ADDQ      $-1, BX
-	JNE       loop536
+	JNE       loop545
 
-done535:
+done544:
 	VZEROUPPER
 	RET
 
@@ -20145,9 +20425,9 @@ TEXT ·hasNaNAVX2(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   x_len+8(FP), CX
 
-while537:
+while546:
 	CMPQ    CX, $+32
-	JLT     done538
+	JLT     done547
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS 64(AX), Y3
@@ -20158,9 +20438,9 @@ while537:
 	VORPS   Y2, Y0, Y0
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while537
+	JMP     while546
 
-done538:
+done547:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -20182,9 +20462,9 @@ TEXT ·normsAVX2(SB), NOSPLIT, $0-280
 	VXORPS Y7, Y7, Y7
 	MOVQ   x_len+8(FP), CX
 
-while539:
+while548:
 	CMPQ         CX, $+16
-	JLT          done540
+	JLT          done549
 	VMOVUPS      (AX), Y8
 	ADDQ         $+32, AX
 	VBROADCASTSS constants<>+72(SB), Y9
@@ -20208,9 +20488,9 @@ while539:
 	VFMADD231PD  Y9, Y9, Y6
 	VFMADD231PD  Y8, Y8, Y7
 	ADDQ         $-16, CX
-	JMP          while539
+	JMP          while548
 
-done540:
+done549:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
@@ -20239,9 +20519,9 @@ TEXT ·normalAVX2(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while541:
+while550:
 	CMPQ         BX, $+64
-	JLT          done542
+	JLT          done551
 	VPADDD       Y1, Y0, Y4
 	VBROADCASTSS constants<>+32(SB), Y5
 	VPADDD       Y5, Y0, Y0
@@ -20547,12 +20827,12 @@ while541:
 	VMOVUPS      Y8, 224(DX)
 	ADDQ         $+256, DX
 	ADDQ         $-64, BX
-	JMP          while541
+	JMP          while550
 
-done542:
-while543:
+done551:
+while552:
 	CMPQ         BX, $+32
-	JLT          done544
+	JLT          done553
 	VPADDD       Y1, Y0, Y4
 	VBROADCASTSS constants<>+32(SB), Y5
 	VPADDD       Y5, Y0, Y0
@@ -20712,15 +20992,15 @@ while543:
 	VMOVUPS      Y6, 96(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while543
+	JMP          while552
 
-done544:
+done553:
 	LEAQ (AX), DX
 	LEAQ (CX), BX
 
-while545:
+while554:
 	CMPQ         BX, $+64
-	JLT          done546
+	JLT          done555
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VMOVUPS      128(DX), Y2
@@ -20840,12 +21120,12 @@ while545:
 	VMOVUPS      Y3, 160(DX)
 	ADDQ         $+256, DX
 	ADDQ         $-64, BX
-	JMP          while545
+	JMP          while554
 
-done546:
-while547:
+done555:
+while556:
 	CMPQ         BX, $+32
-	JLT          done548
+	JLT          done557
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -20913,15 +21193,15 @@ while547:
 	VMOVUPS      Y1, 32(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while547
+	JMP          while556
 
-done548:
+done557:
 	LEAQ (AX), AX
 	LEAQ (CX), CX
 
-while549:
+while558:
 	CMPQ         CX, $+64
-	JLT          done550
+	JLT          done559
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      128(AX), Y2
@@ -21054,12 +21334,12 @@ while549:
 	VMOVUPS      Y0, 224(AX)
 	ADDQ         $+256, AX
 	ADDQ         $-64, CX
-	JMP          while549
+	JMP          while558
 
-done550:
-while551:
+done559:
+while560:
 	CMPQ         CX, $+32
-	JLT          done552
+	JLT          done561
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VSQRTPS      Y0, Y0
@@ -21134,9 +21414,9 @@ while551:
 	VMOVUPS      Y0, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while551
+	JMP          while560
 
-done552:
+done561:
 	VZEROUPPER
 	RET
 
@@ -21156,9 +21436,9 @@ TEXT ·normalBlockAVX2(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while553:
+while562:
 	CMPQ         BX, $+32
-	JLT          done554
+	JLT          done563
 	VPADDD       Y1, Y0, Y4
 	VBROADCASTSS constants<>+32(SB), Y5
 	VPADDD       Y5, Y0, Y0
@@ -21318,15 +21598,15 @@ while553:
 	VMOVUPS      Y6, 96(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while553
+	JMP          while562
 
-done554:
+done563:
 	LEAQ (AX), DX
 	LEAQ (CX), BX
 
-while555:
+while564:
 	CMPQ         BX, $+32
-	JLT          done556
+	JLT          done565
 	VMOVUPS      (DX), Y0
 	VMOVUPS      32(DX), Y1
 	VPSRLD       $0x01, Y0, Y0
@@ -21394,15 +21674,15 @@ while555:
 	VMOVUPS      Y1, 32(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while555
+	JMP          while564
 
-done556:
+done565:
 	LEAQ (AX), AX
 	LEAQ (CX), CX
 
-while557:
+while566:
 	CMPQ         CX, $+32
-	JLT          done558
+	JLT          done567
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VSQRTPS      Y0, Y0
@@ -21477,9 +21757,9 @@ while557:
 	VMOVUPS      Y0, 96(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while557
+	JMP          while566
 
-done558:
+done567:
 	VZEROUPPER
 	RET
 
@@ -21492,9 +21772,9 @@ TEXT ·addScaledAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while559:
+while568:
 	CMPQ    BX, $+16
-	JLT     done560
+	JLT     done569
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -21511,9 +21791,9 @@ while559:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while559
+	JMP     while568
 
-done560:
+done569:
 	VZEROUPPER
 	RET
 
@@ -21526,9 +21806,9 @@ TEXT ·addProductAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while561:
+while570:
 	CMPQ    BX, $+16
-	JLT     done562
+	JLT     done571
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -21547,9 +21827,9 @@ while561:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while561
+	JMP     while570
 
-done562:
+done571:
 	VZEROUPPER
 	RET
 
@@ -21562,9 +21842,9 @@ TEXT ·perturbAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while563:
+while572:
 	CMPQ    BX, $+16
-	JLT     done564
+	JLT     done573
 	VMOVUPS (AX), Y1
 	VMOVUPS 32(AX), Y2
 	VMOVUPS (CX), Y3
@@ -21583,9 +21863,9 @@ while563:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while563
+	JMP     while572
 
-done564:
+done573:
 	VZEROUPPER
 	RET
 
@@ -21598,9 +21878,9 @@ TEXT ·clampAVX2(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Y0
 	MOVQ         dst_len+8(FP), BX
 
-while565:
+while574:
 	CMPQ    BX, $+16
-	JLT     done566
+	JLT     done575
 	VMOVUPS (AX), Y0
 	VMOVUPS 32(AX), Y1
 	VMOVUPS (CX), Y2
@@ -21617,9 +21897,9 @@ while565:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while565
+	JMP     while574
 
-done566:
+done575:
 	VZEROUPPER
 	RET
 
@@ -21634,9 +21914,9 @@ TEXT ·mirrorAVX2(SB), NOSPLIT, $0-97
 	VCMPPS $0x03, Y0, Y0, Y0
 	MOVQ   plus_len+8(FP), SI
 
-while567:
+while576:
 	CMPQ    SI, $+16
-	JLT     done568
+	JLT     done577
 	VMOVUPS (DX), Y1
 	VMOVUPS 32(DX), Y2
 	VMOVUPS (BX), Y3
@@ -21662,9 +21942,9 @@ while567:
 	ADDQ    $+64, DX
 	ADDQ    $+64, BX
 	ADDQ    $-16, SI
-	JMP     while567
+	JMP     while576
 
-done568:
+done577:
 	VMOVMSKPS Y0, AX
 	TESTL     AX, AX
 	SETNE     AL
@@ -21683,9 +21963,9 @@ TEXT ·adamAVX2(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Y0
 	MOVQ         dst_len+8(FP), DI
 
-while569:
+while578:
 	CMPQ         DI, $+8
-	JLT          done570
+	JLT          done579
 	VMOVUPS      (BX), Y1
 	ADDQ         $+32, BX
 	VMOVUPS      (CX), Y2
@@ -21720,9 +22000,9 @@ while569:
 	ADDQ         $+32, CX
 	ADDQ         $+32, DX
 	ADDQ         $-8, DI
-	JMP          while569
+	JMP          while578
 
-done570:
+done579:
 	VZEROUPPER
 	RET
 
@@ -21765,11 +22045,11 @@ TEXT ·interpretAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again571
+	JNE  again580
 	VZEROUPPER
 	RET
 
-again571:
+again580:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -21790,14 +22070,14 @@ TEXT interpretavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx2Next()
 TEXT interpretavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again572
+	JNE     again581
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again572:
+again581:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -28746,7 +29026,7 @@ TEXT interpretavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop573:
+loop582:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -28770,7 +29050,7 @@ loop573:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual574
+	JEQ          usual583
 	VBROADCASTSS constants<>+440(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+440(SB), Y3
@@ -28957,7 +29237,7 @@ loop573:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual574:
+usual583:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -28972,7 +29252,7 @@ usual574:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop573
+	JNE          loop582
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29003,7 +29283,7 @@ TEXT interpretavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop575:
+loop584:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -29129,7 +29409,7 @@ loop575:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual576
+	JEQ          usual585
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -29139,7 +29419,7 @@ loop575:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual576:
+usual585:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -29170,7 +29450,7 @@ usual576:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop575
+	JNE          loop584
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29201,7 +29481,7 @@ TEXT interpretavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop577:
+loop586:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -29263,7 +29543,7 @@ loop577:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop577
+	JNE          loop586
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -29532,7 +29812,7 @@ TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual578
+	JEQ          usual587
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	VMOVUPS      Y13, 64(R15)
@@ -29544,7 +29824,7 @@ TEXT interpretavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop579:
+loop588:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VMOVUPS      64(AX), Y2
@@ -29631,7 +29911,7 @@ loop579:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual580
+	JEQ          usual589
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y6, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -29641,7 +29921,7 @@ loop579:
 	VMULPS       Y5, Y0, Y0
 	VPSUBD       Y4, Y6, Y6
 
-usual580:
+usual589:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y7, Y5
@@ -29650,7 +29930,7 @@ usual580:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual581
+	JEQ          usual590
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -29660,7 +29940,7 @@ usual580:
 	VMULPS       Y5, Y1, Y1
 	VPSUBD       Y4, Y7, Y7
 
-usual581:
+usual590:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y8, Y5
@@ -29669,7 +29949,7 @@ usual581:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual582
+	JEQ          usual591
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y8, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -29679,7 +29959,7 @@ usual581:
 	VMULPS       Y5, Y2, Y2
 	VPSUBD       Y4, Y8, Y8
 
-usual582:
+usual591:
 	VBROADCASTSS constants<>+128(SB), Y4
 	VBROADCASTSS constants<>+96(SB), Y5
 	VSUBPS       Y5, Y9, Y5
@@ -29688,7 +29968,7 @@ usual582:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual583
+	JEQ          usual592
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y9, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -29698,7 +29978,7 @@ usual582:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y9, Y9
 
-usual583:
+usual592:
 	VPSLLD  $0x17, Y6, Y4
 	VPSLLD  $0x17, Y7, Y5
 	VPSLLD  $0x17, Y8, Y6
@@ -29713,7 +29993,7 @@ usual583:
 	VMOVUPS Y3, 96(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-4, CX
-	JNE     loop579
+	JNE     loop588
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -29728,7 +30008,7 @@ usual583:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual578:
+usual587:
 	VBROADCASTSS constants<>+92(SB), Y0
 	VBROADCASTSS constants<>+96(SB), Y1
 	VMOVAPS      Y15, Y2
@@ -30103,7 +30383,7 @@ TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x12, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual584
+	JEQ          usual593
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	VMOVUPS      Y13, 64(R15)
@@ -30115,7 +30395,7 @@ TEXT interpretavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop585:
+loop594:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -30170,7 +30450,7 @@ loop585:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual586
+	JEQ          usual595
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -30217,10 +30497,10 @@ loop585:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual586:
+usual595:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual587
+	JEQ          usual596
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -30267,12 +30547,12 @@ usual586:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual587:
+usual596:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop585
+	JNE     loop594
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	VMOVUPS 64(R15), Y13
@@ -30287,7 +30567,7 @@ usual587:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual584:
+usual593:
 	VBROADCASTSS constants<>+136(SB), Y0
 	VPSUBD       Y0, Y15, Y1
 	VPSUBD       Y0, Y14, Y0
@@ -30516,7 +30796,7 @@ TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual588
+	JEQ          usual597
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -30563,7 +30843,7 @@ TEXT interpretavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual588:
+usual597:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -30624,7 +30904,7 @@ usual588:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual589
+	JEQ          usual598
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -30671,7 +30951,7 @@ usual588:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual589:
+usual598:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -30732,7 +31012,7 @@ usual589:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual590
+	JEQ          usual599
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -30779,7 +31059,7 @@ usual589:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual590:
+usual599:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y13, Y0
 	VDIVPS       Y0, Y13, Y0
@@ -30840,7 +31120,7 @@ usual590:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual591
+	JEQ          usual600
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -30887,7 +31167,7 @@ usual590:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual591:
+usual600:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y12, Y0
 	VDIVPS       Y0, Y12, Y0
@@ -30948,7 +31228,7 @@ usual591:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual592
+	JEQ          usual601
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -30995,7 +31275,7 @@ usual591:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual592:
+usual601:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y11, Y0
 	VDIVPS       Y0, Y11, Y0
@@ -31056,7 +31336,7 @@ usual592:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual593
+	JEQ          usual602
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -31103,7 +31383,7 @@ usual592:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual593:
+usual602:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y10, Y0
 	VDIVPS       Y0, Y10, Y0
@@ -31164,7 +31444,7 @@ usual593:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual594
+	JEQ          usual603
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -31211,7 +31491,7 @@ usual593:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual594:
+usual603:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y9, Y0
 	VDIVPS       Y0, Y9, Y0
@@ -31272,7 +31552,7 @@ usual594:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual595
+	JEQ          usual604
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -31319,7 +31599,7 @@ usual594:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual595:
+usual604:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y8, Y0
 	VDIVPS       Y0, Y8, Y0
@@ -31378,7 +31658,7 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual596
+	JEQ          usual605
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	VMOVUPS      Y13, 64(R15)
@@ -31390,7 +31670,7 @@ TEXT interpretavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop597:
+loop606:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -31425,7 +31705,7 @@ loop597:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual598
+	JEQ          usual607
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -31762,10 +32042,10 @@ loop597:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual598:
+usual607:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual599
+	JEQ          usual608
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -32102,7 +32382,7 @@ usual598:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual599:
+usual608:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -32140,7 +32420,7 @@ usual599:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop597
+	JNE          loop606
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -32155,7 +32435,7 @@ usual599:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual596:
+usual605:
 	VBROADCASTSS constants<>+196(SB), Y0
 	VBROADCASTSS constants<>+200(SB), Y1
 	VMOVAPS      Y15, Y2
@@ -32485,7 +32765,7 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual600
+	JEQ          usual609
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	VMOVUPS      Y13, 64(R15)
@@ -32497,7 +32777,7 @@ TEXT interpretavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop601:
+loop610:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -32538,7 +32818,7 @@ loop601:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual602
+	JEQ          usual611
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -32875,10 +33155,10 @@ loop601:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual602:
+usual611:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual603
+	JEQ          usual612
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -33215,7 +33495,7 @@ usual602:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual603:
+usual612:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -33257,7 +33537,7 @@ usual603:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop601
+	JNE          loop610
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	VMOVUPS      64(R15), Y13
@@ -33272,7 +33552,7 @@ usual603:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual600:
+usual609:
 	VBROADCASTSS constants<>+196(SB), Y0
 	VBROADCASTSS constants<>+228(SB), Y1
 	VMOVAPS      Y15, Y2
@@ -35497,11 +35777,11 @@ TEXT ·interpretFewAVX2(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx2End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again604
+	JNE  again613
 	VZEROUPPER
 	RET
 
-again604:
+again613:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -35522,14 +35802,14 @@ TEXT interpretFewavx2Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx2Next()
 TEXT interpretFewavx2Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again605
+	JNE     again614
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again605:
+again614:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -39244,7 +39524,7 @@ TEXT interpretFewavx2ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop606:
+loop615:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VDIVPS       Y1, Y0, Y2
@@ -39268,7 +39548,7 @@ loop606:
 	VCMPPS       $0x11, Y4, Y3, Y3
 	VMOVMSKPS    Y3, BX
 	TESTL        BX, BX
-	JEQ          usual607
+	JEQ          usual616
 	VBROADCASTSS constants<>+440(SB), Y2
 	VMULPS       Y2, Y1, Y2
 	VBROADCASTSS constants<>+440(SB), Y3
@@ -39455,7 +39735,7 @@ loop606:
 	VBLENDVPS    Y3, Y0, Y2, Y0
 	VMOVAPS      Y0, Y2
 
-usual607:
+usual616:
 	VBROADCASTSS constants<>+68(SB), Y0
 	VANDPS       Y0, Y1, Y0
 	VXORPS       Y0, Y2, Y3
@@ -39470,7 +39750,7 @@ usual607:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop606
+	JNE          loop615
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -39489,7 +39769,7 @@ TEXT interpretFewavx2PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop608:
+loop617:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -39615,7 +39895,7 @@ loop608:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y4, BX
 	TESTL        BX, BX
-	JEQ          usual609
+	JEQ          usual618
 	VBROADCASTSS constants<>+96(SB), Y4
 	VPSUBD       Y4, Y7, Y4
 	VPSRAD       $0x01, Y4, Y4
@@ -39625,7 +39905,7 @@ loop608:
 	VMULPS       Y5, Y3, Y3
 	VPSUBD       Y4, Y7, Y7
 
-usual609:
+usual618:
 	VPSLLD       $0x17, Y7, Y4
 	VMULPS       Y4, Y3, Y3
 	VBROADCASTSS constants<>+80(SB), Y4
@@ -39656,7 +39936,7 @@ usual609:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop608
+	JNE          loop617
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -39675,7 +39955,7 @@ TEXT interpretFewavx2Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop610:
+loop619:
 	VMOVUPS      (CX), Y0
 	VMOVUPS      (AX), Y1
 	VBROADCASTSS constants<>+72(SB), Y2
@@ -39737,7 +40017,7 @@ loop610:
 	ADDQ         $+32, CX
 	ADDQ         $+32, AX
 	ADDQ         $-1, DX
-	JNE          loop610
+	JNE          loop619
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+8, DI
@@ -39866,13 +40146,13 @@ TEXT interpretFewavx2ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual611
+	JEQ          usual620
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop612:
+loop621:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+84(SB), Y2
@@ -39927,7 +40207,7 @@ loop612:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual613
+	JEQ          usual622
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y4, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -39937,7 +40217,7 @@ loop612:
 	VMULPS       Y3, Y0, Y0
 	VPSUBD       Y2, Y4, Y4
 
-usual613:
+usual622:
 	VBROADCASTSS constants<>+128(SB), Y2
 	VBROADCASTSS constants<>+96(SB), Y3
 	VSUBPS       Y3, Y5, Y3
@@ -39946,7 +40226,7 @@ usual613:
 	VCMPPS       $0x11, Y3, Y2, Y2
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual614
+	JEQ          usual623
 	VBROADCASTSS constants<>+96(SB), Y2
 	VPSUBD       Y2, Y5, Y2
 	VPSRAD       $0x01, Y2, Y2
@@ -39956,7 +40236,7 @@ usual613:
 	VMULPS       Y3, Y1, Y1
 	VPSUBD       Y2, Y5, Y5
 
-usual614:
+usual623:
 	VPSLLD  $0x17, Y4, Y2
 	VPSLLD  $0x17, Y5, Y3
 	VMULPS  Y2, Y0, Y0
@@ -39965,7 +40245,7 @@ usual614:
 	VMOVUPS Y1, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop612
+	JNE     loop621
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -39974,7 +40254,7 @@ usual614:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual611:
+usual620:
 	VBROADCASTSS constants<>+92(SB), Y0
 	VBROADCASTSS constants<>+96(SB), Y1
 	VMOVAPS      Y15, Y2
@@ -40091,13 +40371,13 @@ TEXT interpretFewavx2LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x12, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual615
+	JEQ          usual624
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop616:
+loop625:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+136(SB), Y2
@@ -40152,7 +40432,7 @@ loop616:
 	VCMPPS       $0x11, Y2, Y6, Y2
 	VMOVMSKPS    Y3, DX
 	TESTL        DX, DX
-	JEQ          usual617
+	JEQ          usual626
 	VBROADCASTSS constants<>+168(SB), Y3
 	VCMPPS       $0x11, Y3, Y0, Y3
 	VBROADCASTSS constants<>+172(SB), Y4
@@ -40199,10 +40479,10 @@ loop616:
 	VCMPPS       $0x11, Y4, Y0, Y0
 	VORPS        Y0, Y3, Y4
 
-usual617:
+usual626:
 	VMOVMSKPS    Y2, DX
 	TESTL        DX, DX
-	JEQ          usual618
+	JEQ          usual627
 	VBROADCASTSS constants<>+168(SB), Y0
 	VCMPPS       $0x11, Y0, Y1, Y0
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -40249,12 +40529,12 @@ usual617:
 	VCMPPS       $0x11, Y2, Y1, Y1
 	VORPS        Y1, Y0, Y5
 
-usual618:
+usual627:
 	VMOVUPS Y4, (AX)
 	VMOVUPS Y5, 32(AX)
 	ADDQ    $+64, AX
 	ADDQ    $-2, CX
-	JNE     loop616
+	JNE     loop625
 	VMOVUPS (R15), Y15
 	VMOVUPS 32(R15), Y14
 	ADDQ    $+4, DI
@@ -40263,7 +40543,7 @@ usual618:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual615:
+usual624:
 	VBROADCASTSS constants<>+136(SB), Y0
 	VPSUBD       Y0, Y15, Y1
 	VPSUBD       Y0, Y14, Y0
@@ -40354,7 +40634,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual619
+	JEQ          usual628
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -40401,7 +40681,7 @@ TEXT interpretFewavx2Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual619:
+usual628:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y15, Y0
 	VDIVPS       Y0, Y15, Y0
@@ -40462,7 +40742,7 @@ usual619:
 	VCMPPS       $0x11, Y1, Y3, Y1
 	VMOVMSKPS    Y1, AX
 	TESTL        AX, AX
-	JEQ          usual620
+	JEQ          usual629
 	VBROADCASTSS constants<>+168(SB), Y1
 	VCMPPS       $0x11, Y1, Y0, Y1
 	VBROADCASTSS constants<>+172(SB), Y2
@@ -40509,7 +40789,7 @@ usual619:
 	VCMPPS       $0x11, Y2, Y0, Y0
 	VORPS        Y0, Y1, Y2
 
-usual620:
+usual629:
 	VBROADCASTSS constants<>+140(SB), Y0
 	VADDPS       Y0, Y14, Y0
 	VDIVPS       Y0, Y14, Y0
@@ -40556,13 +40836,13 @@ TEXT interpretFewavx2SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual621
+	JEQ          usual630
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop622:
+loop631:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -40597,7 +40877,7 @@ loop622:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual623
+	JEQ          usual632
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -40934,10 +41214,10 @@ loop622:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y2, Y2
 
-usual623:
+usual632:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual624
+	JEQ          usual633
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -41274,7 +41554,7 @@ usual623:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y3, Y3
 
-usual624:
+usual633:
 	VMULPS       Y2, Y2, Y4
 	VMULPS       Y3, Y3, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -41312,7 +41592,7 @@ usual624:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop622
+	JNE          loop631
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -41321,7 +41601,7 @@ usual624:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual621:
+usual630:
 	VBROADCASTSS constants<>+196(SB), Y0
 	VBROADCASTSS constants<>+200(SB), Y1
 	VMOVAPS      Y15, Y2
@@ -41417,13 +41697,13 @@ TEXT interpretFewavx2CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Y1, Y0, Y0
 	VMOVMSKPS    Y0, AX
 	TESTL        AX, AX
-	JEQ          usual625
+	JEQ          usual634
 	VMOVUPS      Y15, (R15)
 	VMOVUPS      Y14, 32(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop626:
+loop635:
 	VMOVUPS      (AX), Y0
 	VMOVUPS      32(AX), Y1
 	VBROADCASTSS constants<>+196(SB), Y2
@@ -41464,7 +41744,7 @@ loop626:
 	VCMPPS       $0x11, Y5, Y4, Y4
 	VMOVMSKPS    Y6, DX
 	TESTL        DX, DX
-	JEQ          usual627
+	JEQ          usual636
 	VBROADCASTSS constants<>+220(SB), Y5
 	VMULPS       Y5, Y0, Y5
 	VXORPS       Y6, Y6, Y6
@@ -41801,10 +42081,10 @@ loop626:
 	VCMPPS       $0x11, Y7, Y6, Y6
 	VBLENDVPS    Y6, Y5, Y3, Y3
 
-usual627:
+usual636:
 	VMOVMSKPS    Y4, DX
 	TESTL        DX, DX
-	JEQ          usual628
+	JEQ          usual637
 	VBROADCASTSS constants<>+220(SB), Y4
 	VMULPS       Y4, Y1, Y4
 	VXORPS       Y5, Y5, Y5
@@ -42141,7 +42421,7 @@ usual627:
 	VCMPPS       $0x11, Y6, Y5, Y5
 	VBLENDVPS    Y5, Y4, Y2, Y2
 
-usual628:
+usual637:
 	VMULPS       Y3, Y3, Y4
 	VMULPS       Y2, Y2, Y5
 	VBROADCASTSS constants<>+272(SB), Y6
@@ -42183,7 +42463,7 @@ usual628:
 	VMOVUPS      Y1, 32(AX)
 	ADDQ         $+64, AX
 	ADDQ         $-2, CX
-	JNE          loop626
+	JNE          loop635
 	VMOVUPS      (R15), Y15
 	VMOVUPS      32(R15), Y14
 	ADDQ         $+4, DI
@@ -42192,7 +42472,7 @@ usual628:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual625:
+usual634:
 	VBROADCASTSS constants<>+196(SB), Y0
 	VBROADCASTSS constants<>+228(SB), Y1
 	VMOVAPS      Y15, Y2

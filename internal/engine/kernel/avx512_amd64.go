@@ -57,8 +57,9 @@ func avx512() *Set {
 			macBytes7AVX512,
 			macBytes8AVX512,
 		},
-		Dot:  dotAVX2,
-		Band: bandAVX512,
+		ByteChannel: byteChannelAVX512,
+		Dot:         dotAVX2,
+		Band:        bandAVX512,
 		Apply: [scalar.Count]ApplyFunc{
 			scalar.Neg:       applyNegAVX512,
 			scalar.Abs:       applyAbsAVX512,
@@ -273,6 +274,9 @@ func macBytes7AVX512(m *MAC, out []float32, in []float32, params []float32, firs
 
 //go:noescape
 func macBytes8AVX512(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func byteChannelAVX512(m *MAC, out []float32, params []float32, first []uint32, second []uint32, third []uint32, fourth []uint32, mean float32, scale float32)
 
 //go:noescape
 func bandAVX512(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)

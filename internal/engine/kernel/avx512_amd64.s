@@ -12022,6 +12022,286 @@ notReLU447:
 	VZEROUPPER
 	RET
 
+// func byteChannelAVX512(m *MAC, out []float32, params []float32, first []uint32, second []uint32, third []uint32, fourth []uint32, mean float32, scale float32)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·byteChannelAVX512(SB), NOSPLIT, $24-160
+	MOVQ    m+0(FP), AX
+	MOVQ    48(AX), AX
+	MOVQ    AX, (SP)
+	MOVQ    params_base+32(FP), AX
+	MOVQ    m+0(FP), CX
+	MOVQ    72(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVQ    m+0(FP), CX
+	MOVQ    8(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	MOVQ    out_base+8(FP), CX
+	MOVQ    CX, 8(SP)
+	MOVQ    $+0, CX
+	MOVQ    CX, 16(SP)
+	MOVQ    m+0(FP), CX
+	MOVQ    112(CX), CX
+	TESTQ   $0x00000002, CX
+	JEQ     notResume449
+	MOVQ    m+0(FP), CX
+	MOVQ    96(CX), CX
+	IMUL3Q  $+2, CX, CX
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX (DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Z0
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 4(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Z1
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 8(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Z2
+	MOVQ    8(SP), CX
+	MOVQ    (SP), DX
+	MOVLQSX 12(DX), DX
+	LEAQ    (CX)(DX*4), CX
+	VMOVUPS (CX), Z3
+	JMP     done450
+
+notResume449:
+	MOVQ         m+0(FP), CX
+	MOVQ         112(CX), CX
+	TESTQ        $0x00000001, CX
+	JEQ          notBiased451
+	MOVQ         m+0(FP), CX
+	MOVQ         88(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+32(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (CX), Z0
+	JMP          done452
+
+notBiased451:
+	VXORPS Z0, Z0, Z0
+
+done452:
+	VMOVAPS Z0, Z1
+	VMOVAPS Z0, Z2
+	VMOVAPS Z0, Z3
+
+done450:
+	MOVQ         first_base+56(FP), CX
+	MOVQ         second_base+80(FP), DX
+	MOVQ         third_base+104(FP), BX
+	MOVQ         fourth_base+128(FP), SI
+	VBROADCASTSS constants<>+68(SB), Z4
+	VBROADCASTSS mean+152(FP), Z5
+	VBROADCASTSS scale+156(FP), Z6
+	MOVQ         m+0(FP), DI
+	MOVQ         8(DI), DI
+	IMUL3Q       $-1, DI, DI
+	PCALIGN      $0x20
+
+loop453:
+	VMOVUPS      (CX), Z7
+	VMOVUPS      (DX), Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS (AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VMOVUPS      (BX), Z7
+	VMOVUPS      (SI), Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS (AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	VMOVUPS      (CX), Z7
+	VMOVUPS      (DX), Z8
+	VPSRLD       $0x08, Z7, Z7
+	VPSRLD       $0x08, Z8, Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS 4(AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VMOVUPS      (BX), Z7
+	VMOVUPS      (SI), Z8
+	VPSRLD       $0x08, Z7, Z7
+	VPSRLD       $0x08, Z8, Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS 4(AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	VMOVUPS      (CX), Z7
+	VMOVUPS      (DX), Z8
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS 8(AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VMOVUPS      (BX), Z7
+	VMOVUPS      (SI), Z8
+	VPSRLD       $0x10, Z7, Z7
+	VPSRLD       $0x10, Z8, Z8
+	VANDPS       Z4, Z7, Z7
+	VANDPS       Z4, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS 8(AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	VMOVUPS      (CX), Z7
+	VMOVUPS      (DX), Z8
+	VPSRLD       $0x18, Z7, Z7
+	VPSRLD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS 12(AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z0
+	VFMADD231PS  Z8, Z9, Z1
+	VMOVUPS      (BX), Z7
+	VMOVUPS      (SI), Z8
+	VPSRLD       $0x18, Z7, Z7
+	VPSRLD       $0x18, Z8, Z8
+	VCVTDQ2PS    Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VSUBPS       Z5, Z7, Z7
+	VSUBPS       Z5, Z8, Z8
+	VMULPS       Z6, Z7, Z7
+	VMULPS       Z6, Z8, Z8
+	VBROADCASTSS 12(AX)(DI*4), Z9
+	VFMADD231PS  Z7, Z9, Z2
+	VFMADD231PS  Z8, Z9, Z3
+	PREFETCHT1   2048(CX)
+	PREFETCHT1   2048(DX)
+	PREFETCHT1   2048(BX)
+	PREFETCHT1   2048(SI)
+	ADDQ         $+64, CX
+	ADDQ         $+64, DX
+	ADDQ         $+64, BX
+	ADDQ         $+64, SI
+	ADDQ         $+4, DI
+	JNE          loop453
+	MOVQ         m+0(FP), AX
+	MOVQ         112(AX), AX
+	TESTQ        $0x00000008, AX
+	JEQ          notNormed454
+	MOVQ         m+0(FP), AX
+	MOVQ         120(AX), AX
+	MOVQ         16(SP), CX
+	IMUL3Q       $+2, CX, CX
+	LEAQ         (AX)(CX*4), AX
+	VBROADCASTSS (AX), Z4
+	VSUBPS       Z4, Z0, Z0
+	VSUBPS       Z4, Z1, Z1
+	VSUBPS       Z4, Z2, Z2
+	VSUBPS       Z4, Z3, Z3
+	VBROADCASTSS 4(AX), Z4
+	VMULPS       Z4, Z0, Z0
+	VMULPS       Z4, Z1, Z1
+	VMULPS       Z4, Z2, Z2
+	VMULPS       Z4, Z3, Z3
+	MOVQ         m+0(FP), AX
+	MOVQ         144(AX), AX
+	MOVQ         16(SP), CX
+	ADDQ         CX, AX
+	MOVQ         params_base+32(FP), CX
+	LEAQ         (CX)(AX*4), AX
+	MOVQ         m+0(FP), CX
+	MOVQ         152(CX), CX
+	MOVQ         16(SP), DX
+	ADDQ         DX, CX
+	MOVQ         params_base+32(FP), DX
+	LEAQ         (DX)(CX*4), CX
+	VBROADCASTSS (AX), Z4
+	VBROADCASTSS (CX), Z5
+	VFMADD213PS  Z5, Z4, Z0
+	VFMADD213PS  Z5, Z4, Z1
+	VFMADD213PS  Z5, Z4, Z2
+	VFMADD213PS  Z5, Z4, Z3
+
+notNormed454:
+	MOVQ   m+0(FP), AX
+	MOVQ   112(AX), AX
+	TESTQ  $0x00000004, AX
+	JEQ    notReLU456
+	VXORPS Z4, Z4, Z4
+	VMAXPS Z0, Z4, Z0
+	VMAXPS Z1, Z4, Z1
+	VMAXPS Z2, Z4, Z2
+	VMAXPS Z3, Z4, Z3
+
+notReLU456:
+	MOVQ    m+0(FP), AX
+	MOVQ    96(AX), AX
+	IMUL3Q  $+2, AX, AX
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX (CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z0, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 4(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z1, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 8(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z2, (AX)
+	MOVQ    8(SP), AX
+	MOVQ    (SP), CX
+	MOVLQSX 12(CX), CX
+	LEAQ    (AX)(CX*4), AX
+	VMOVUPS Z3, (AX)
+	VZEROUPPER
+	RET
+
 // func bandAVX512(out []float32, in []float32, weights []float32, taps []int32, runs []int32, origin int)
 // Requires: AVX, AVX512F
 TEXT ·bandAVX512(SB), NOSPLIT, $0-128
@@ -12032,9 +12312,9 @@ TEXT ·bandAVX512(SB), NOSPLIT, $0-128
 	LEAQ (DX)(BX*4), DX
 	MOVQ runs_len+104(FP), BX
 
-while449:
+while458:
 	CMPQ    BX, $+3
-	JLT     done450
+	JLT     done459
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VMOVUPS 128(AX), Z2
@@ -12055,9 +12335,9 @@ while449:
 	LEAQ    (DI)(R8*4), DI
 	MOVLQSX 4(CX), R8
 
-while451:
+while460:
 	CMPQ         R8, $+1
-	JLT          done452
+	JLT          done461
 	MOVLQSX      (SI), R9
 	LEAQ         (DX)(R9*4), R9
 	VBROADCASTSS (DI), Z12
@@ -12093,9 +12373,9 @@ while451:
 	ADDQ         $+4, SI
 	ADDQ         $+24, DI
 	ADDQ         $-1, R8
-	JMP          while451
+	JMP          while460
 
-done452:
+done461:
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
 	VMOVUPS Z2, 128(AX)
@@ -12112,9 +12392,9 @@ done452:
 	ADDQ    $+768, AX
 	ADDQ    $+12, CX
 	ADDQ    $-3, BX
-	JMP     while449
+	JMP     while458
 
-done450:
+done459:
 	VZEROUPPER
 	RET
 
@@ -12125,9 +12405,9 @@ TEXT ·applyNegAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while453:
+while462:
 	CMPQ         DX, $+64
-	JLT          done454
+	JLT          done463
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -12144,12 +12424,12 @@ while453:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while453
+	JMP          while462
 
-done454:
-while455:
+done463:
+while464:
 	CMPQ         DX, $+16
-	JLT          done456
+	JLT          done465
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+72(SB), Z1
 	VXORPS       Z1, Z0, Z0
@@ -12157,9 +12437,9 @@ while455:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while455
+	JMP          while464
 
-done456:
+done465:
 	VZEROUPPER
 	RET
 
@@ -12170,9 +12450,9 @@ TEXT ·applyAbsAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while457:
+while466:
 	CMPQ         DX, $+64
-	JLT          done458
+	JLT          done467
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -12189,12 +12469,12 @@ while457:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while457
+	JMP          while466
 
-done458:
-while459:
+done467:
+while468:
 	CMPQ         DX, $+16
-	JLT          done460
+	JLT          done469
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+76(SB), Z1
 	VANDPS       Z1, Z0, Z0
@@ -12202,9 +12482,9 @@ while459:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while459
+	JMP          while468
 
-done460:
+done469:
 	VZEROUPPER
 	RET
 
@@ -12215,9 +12495,9 @@ TEXT ·applySquareAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while461:
+while470:
 	CMPQ    DX, $+64
-	JLT     done462
+	JLT     done471
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
@@ -12233,21 +12513,21 @@ while461:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while461
+	JMP     while470
 
-done462:
-while463:
+done471:
+while472:
 	CMPQ    DX, $+16
-	JLT     done464
+	JLT     done473
 	VMOVUPS (CX), Z0
 	VMULPS  Z0, Z0, Z0
 	VMOVUPS Z0, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while463
+	JMP     while472
 
-done464:
+done473:
 	VZEROUPPER
 	RET
 
@@ -12258,9 +12538,9 @@ TEXT ·applySqrtAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while465:
+while474:
 	CMPQ    DX, $+128
-	JLT     done466
+	JLT     done475
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
@@ -12288,21 +12568,21 @@ while465:
 	ADDQ    $+512, AX
 	ADDQ    $+512, CX
 	ADDQ    $-128, DX
-	JMP     while465
+	JMP     while474
 
-done466:
-while467:
+done475:
+while476:
 	CMPQ    DX, $+16
-	JLT     done468
+	JLT     done477
 	VMOVUPS (CX), Z0
 	VSQRTPS Z0, Z0
 	VMOVUPS Z0, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while467
+	JMP     while476
 
-done468:
+done477:
 	VZEROUPPER
 	RET
 
@@ -12313,9 +12593,9 @@ TEXT ·applyFloorAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while469:
+while478:
 	CMPQ        DX, $+128
-	JLT         done470
+	JLT         done479
 	VMOVUPS     (CX), Z0
 	VMOVUPS     64(CX), Z1
 	VMOVUPS     128(CX), Z2
@@ -12343,21 +12623,21 @@ while469:
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	ADDQ        $-128, DX
-	JMP         while469
+	JMP         while478
 
-done470:
-while471:
+done479:
+while480:
 	CMPQ        DX, $+16
-	JLT         done472
+	JLT         done481
 	VMOVUPS     (CX), Z0
 	VRNDSCALEPS $0x09, Z0, Z0
 	VMOVUPS     Z0, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	ADDQ        $-16, DX
-	JMP         while471
+	JMP         while480
 
-done472:
+done481:
 	VZEROUPPER
 	RET
 
@@ -12368,9 +12648,9 @@ TEXT ·applyRoundAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while473:
+while482:
 	CMPQ        DX, $+128
-	JLT         done474
+	JLT         done483
 	VMOVUPS     (CX), Z0
 	VMOVUPS     64(CX), Z1
 	VMOVUPS     128(CX), Z2
@@ -12398,21 +12678,21 @@ while473:
 	ADDQ        $+512, AX
 	ADDQ        $+512, CX
 	ADDQ        $-128, DX
-	JMP         while473
+	JMP         while482
 
-done474:
-while475:
+done483:
+while484:
 	CMPQ        DX, $+16
-	JLT         done476
+	JLT         done485
 	VMOVUPS     (CX), Z0
 	VRNDSCALEPS $0x08, Z0, Z0
 	VMOVUPS     Z0, (AX)
 	ADDQ        $+64, AX
 	ADDQ        $+64, CX
 	ADDQ        $-16, DX
-	JMP         while475
+	JMP         while484
 
-done476:
+done485:
 	VZEROUPPER
 	RET
 
@@ -12423,9 +12703,9 @@ TEXT ·applySignAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while477:
+while486:
 	CMPQ         DX, $+32
-	JLT          done478
+	JLT          done487
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VXORPS       Z2, Z2, Z2
@@ -12451,12 +12731,12 @@ while477:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while477
+	JMP          while486
 
-done478:
-while479:
+done487:
+while488:
 	CMPQ         DX, $+16
-	JLT          done480
+	JLT          done489
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z1, Z0, K1
@@ -12473,9 +12753,9 @@ while479:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while479
+	JMP          while488
 
-done480:
+done489:
 	VZEROUPPER
 	RET
 
@@ -12486,9 +12766,9 @@ TEXT ·applyExpAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while481:
+while490:
 	CMPQ         DX, $+64
-	JLT          done482
+	JLT          done491
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -12575,7 +12855,7 @@ while481:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual483
+	JEQ          usual492
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z6, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -12585,7 +12865,7 @@ while481:
 	VMULPS       Z5, Z0, Z0
 	VPSUBD       Z4, Z6, Z6
 
-usual483:
+usual492:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z7, Z5
@@ -12594,7 +12874,7 @@ usual483:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual484
+	JEQ          usual493
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -12604,7 +12884,7 @@ usual483:
 	VMULPS       Z5, Z1, Z1
 	VPSUBD       Z4, Z7, Z7
 
-usual484:
+usual493:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z8, Z5
@@ -12613,7 +12893,7 @@ usual484:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual485
+	JEQ          usual494
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z8, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -12623,7 +12903,7 @@ usual484:
 	VMULPS       Z5, Z2, Z2
 	VPSUBD       Z4, Z8, Z8
 
-usual485:
+usual494:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z9, Z5
@@ -12632,7 +12912,7 @@ usual485:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual486
+	JEQ          usual495
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z9, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -12642,7 +12922,7 @@ usual485:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z9, Z9
 
-usual486:
+usual495:
 	VPSLLD  $0x17, Z6, Z4
 	VPSLLD  $0x17, Z7, Z5
 	VPSLLD  $0x17, Z8, Z6
@@ -12658,12 +12938,12 @@ usual486:
 	ADDQ    $+256, AX
 	ADDQ    $+256, CX
 	ADDQ    $-64, DX
-	JMP     while481
+	JMP     while490
 
-done482:
-while487:
+done491:
+while496:
 	CMPQ         DX, $+16
-	JLT          done488
+	JLT          done497
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+88(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -12702,7 +12982,7 @@ while487:
 	VCMPPS       $0x11, Z2, Z1, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual489
+	JEQ          usual498
 	VBROADCASTSS constants<>+100(SB), Z1
 	VPSUBD       Z1, Z3, Z1
 	VPSRAD       $0x01, Z1, Z1
@@ -12712,16 +12992,16 @@ while487:
 	VMULPS       Z2, Z0, Z0
 	VPSUBD       Z1, Z3, Z3
 
-usual489:
+usual498:
 	VPSLLD  $0x17, Z3, Z1
 	VMULPS  Z1, Z0, Z0
 	VMOVUPS Z0, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while487
+	JMP     while496
 
-done488:
+done497:
 	VZEROUPPER
 	RET
 
@@ -12732,9 +13012,9 @@ TEXT ·applyDecayAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while490:
+while499:
 	CMPQ         DX, $+48
-	JLT          done491
+	JLT          done500
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -12801,12 +13081,12 @@ while490:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while490
+	JMP          while499
 
-done491:
-while492:
+done500:
+while501:
 	CMPQ         DX, $+16
-	JLT          done493
+	JLT          done502
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+136(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -12839,9 +13119,9 @@ while492:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while492
+	JMP          while501
 
-done493:
+done502:
 	VZEROUPPER
 	RET
 
@@ -12852,9 +13132,9 @@ TEXT ·applyLogAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while494:
+while503:
 	CMPQ         DX, $+32
-	JLT          done495
+	JLT          done504
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -12909,7 +13189,7 @@ while494:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual496
+	JEQ          usual505
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -12957,10 +13237,10 @@ while494:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual496:
+usual505:
 	KMOVW        K2, BX
 	TESTL        BX, BX
-	JEQ          usual497
+	JEQ          usual506
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -13008,18 +13288,18 @@ usual496:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual497:
+usual506:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $+128, CX
 	ADDQ    $-32, DX
-	JMP     while494
+	JMP     while503
 
-done495:
-while498:
+done504:
+while507:
 	CMPQ         DX, $+16
-	JLT          done499
+	JLT          done508
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+140(SB), Z1
 	VPSUBD       Z1, Z0, Z1
@@ -13054,7 +13334,7 @@ while498:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual500
+	JEQ          usual509
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -13102,14 +13382,14 @@ while498:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual500:
+usual509:
 	VMOVUPS Z2, (AX)
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while498
+	JMP     while507
 
-done499:
+done508:
 	VZEROUPPER
 	RET
 
@@ -13120,9 +13400,9 @@ TEXT ·applyLog1pAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while501:
+while510:
 	CMPQ         DX, $+32
-	JLT          done502
+	JLT          done511
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+84(SB), Z2
@@ -13180,7 +13460,7 @@ while501:
 	VCMPPS       $0x11, Z4, Z8, K2
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual503
+	JEQ          usual512
 	VBROADCASTSS constants<>+172(SB), Z4
 	VCMPPS       $0x11, Z4, Z3, K1
 	VBROADCASTSS constants<>+176(SB), Z4
@@ -13228,10 +13508,10 @@ while501:
 	VBROADCASTSS constants<>+64(SB), Z3
 	VBLENDMPS    Z3, Z4, K1, Z6
 
-usual503:
+usual512:
 	KMOVW        K2, BX
 	TESTL        BX, BX
-	JEQ          usual504
+	JEQ          usual513
 	VBROADCASTSS constants<>+172(SB), Z3
 	VCMPPS       $0x11, Z3, Z2, K1
 	VBROADCASTSS constants<>+176(SB), Z3
@@ -13279,7 +13559,7 @@ usual503:
 	VBROADCASTSS constants<>+64(SB), Z2
 	VBLENDMPS    Z2, Z3, K1, Z7
 
-usual504:
+usual513:
 	VBROADCASTSS constants<>+144(SB), Z2
 	VADDPS       Z2, Z0, Z3
 	VADDPS       Z2, Z1, Z2
@@ -13323,12 +13603,12 @@ usual504:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while501
+	JMP          while510
 
-done502:
-while505:
+done511:
+while514:
 	CMPQ         DX, $+16
-	JLT          done506
+	JLT          done515
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+84(SB), Z1
 	VADDPS       Z1, Z0, Z1
@@ -13365,7 +13645,7 @@ while505:
 	VCMPPS       $0x11, Z2, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual507
+	JEQ          usual516
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -13413,7 +13693,7 @@ while505:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z2, K1, Z3
 
-usual507:
+usual516:
 	VBROADCASTSS constants<>+144(SB), Z1
 	VADDPS       Z1, Z0, Z1
 	VDIVPS       Z1, Z0, Z1
@@ -13442,9 +13722,9 @@ usual507:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while505
+	JMP          while514
 
-done506:
+done515:
 	VZEROUPPER
 	RET
 
@@ -13455,9 +13735,9 @@ TEXT ·applySinAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while508:
+while517:
 	CMPQ         DX, $+32
-	JLT          done509
+	JLT          done518
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+200(SB), Z2
@@ -13492,7 +13772,7 @@ while508:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual510
+	JEQ          usual519
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -13829,10 +14109,10 @@ while508:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual510:
+usual519:
 	KMOVW        K2, BX
 	TESTL        BX, BX
-	JEQ          usual511
+	JEQ          usual520
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -14169,7 +14449,7 @@ usual510:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual511:
+usual520:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+276(SB), Z6
@@ -14208,12 +14488,12 @@ usual511:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while508
+	JMP          while517
 
-done509:
-while512:
+done518:
+while521:
 	CMPQ         DX, $+16
-	JLT          done513
+	JLT          done522
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+200(SB), Z1
 	VBROADCASTSS constants<>+204(SB), Z2
@@ -14236,7 +14516,7 @@ while512:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual514
+	JEQ          usual523
 	VBROADCASTSS constants<>+224(SB), Z2
 	VMULPS       Z2, Z0, Z2
 	VXORPS       Z3, Z3, Z3
@@ -14573,7 +14853,7 @@ while512:
 	VCMPPS       $0x11, Z4, Z3, K1
 	VBLENDMPS    Z2, Z1, K1, Z1
 
-usual514:
+usual523:
 	VMULPS       Z1, Z1, Z2
 	VBROADCASTSS constants<>+276(SB), Z3
 	VBROADCASTSS constants<>+280(SB), Z4
@@ -14599,9 +14879,9 @@ usual514:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while512
+	JMP          while521
 
-done513:
+done522:
 	VZEROUPPER
 	RET
 
@@ -14612,9 +14892,9 @@ TEXT ·applyCosAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while515:
+while524:
 	CMPQ         DX, $+32
-	JLT          done516
+	JLT          done525
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+200(SB), Z2
@@ -14655,7 +14935,7 @@ while515:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual517
+	JEQ          usual526
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -14992,10 +15272,10 @@ while515:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual517:
+usual526:
 	KMOVW        K2, BX
 	TESTL        BX, BX
-	JEQ          usual518
+	JEQ          usual527
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -15332,7 +15612,7 @@ usual517:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual518:
+usual527:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z6
@@ -15375,12 +15655,12 @@ usual518:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while515
+	JMP          while524
 
-done516:
-while519:
+done525:
+while528:
 	CMPQ         DX, $+16
-	JLT          done520
+	JLT          done529
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+200(SB), Z1
 	VBROADCASTSS constants<>+232(SB), Z2
@@ -15407,7 +15687,7 @@ while519:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual521
+	JEQ          usual530
 	VBROADCASTSS constants<>+224(SB), Z2
 	VMULPS       Z2, Z0, Z2
 	VXORPS       Z3, Z3, Z3
@@ -15744,7 +16024,7 @@ while519:
 	VCMPPS       $0x11, Z4, Z3, K1
 	VBLENDMPS    Z2, Z1, K1, Z1
 
-usual521:
+usual530:
 	VMULPS       Z1, Z1, Z2
 	VBROADCASTSS constants<>+276(SB), Z3
 	VBROADCASTSS constants<>+280(SB), Z4
@@ -15773,9 +16053,9 @@ usual521:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while519
+	JMP          while528
 
-done520:
+done529:
 	VZEROUPPER
 	RET
 
@@ -15786,9 +16066,9 @@ TEXT ·applyTanhAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while522:
+while531:
 	CMPQ         DX, $+64
-	JLT          done523
+	JLT          done532
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -15872,12 +16152,12 @@ while522:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while522
+	JMP          while531
 
-done523:
-while524:
+done532:
+while533:
 	CMPQ         DX, $+16
-	JLT          done525
+	JLT          done534
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+300(SB), Z1
 	VMAXPS       Z0, Z1, Z0
@@ -15910,9 +16190,9 @@ while524:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while524
+	JMP          while533
 
-done525:
+done534:
 	VZEROUPPER
 	RET
 
@@ -15923,9 +16203,9 @@ TEXT ·applySigmoidAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while526:
+while535:
 	CMPQ         DX, $+48
-	JLT          done527
+	JLT          done536
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16010,12 +16290,12 @@ while526:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while526
+	JMP          while535
 
-done527:
-while528:
+done536:
+while537:
 	CMPQ         DX, $+16
-	JLT          done529
+	JLT          done538
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+72(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -16056,9 +16336,9 @@ while528:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while528
+	JMP          while537
 
-done529:
+done538:
 	VZEROUPPER
 	RET
 
@@ -16069,9 +16349,9 @@ TEXT ·applySoftplusAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while530:
+while539:
 	CMPQ         DX, $+48
-	JLT          done531
+	JLT          done540
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16186,12 +16466,12 @@ while530:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while530
+	JMP          while539
 
-done531:
-while532:
+done540:
+while541:
 	CMPQ         DX, $+16
-	JLT          done533
+	JLT          done542
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+72(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -16246,9 +16526,9 @@ while532:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while532
+	JMP          while541
 
-done533:
+done542:
 	VZEROUPPER
 	RET
 
@@ -16259,9 +16539,9 @@ TEXT ·applyReLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while534:
+while543:
 	CMPQ    DX, $+128
-	JLT     done535
+	JLT     done544
 	VMOVUPS (CX), Z0
 	VMOVUPS 64(CX), Z1
 	VMOVUPS 128(CX), Z2
@@ -16290,12 +16570,12 @@ while534:
 	ADDQ    $+512, AX
 	ADDQ    $+512, CX
 	ADDQ    $-128, DX
-	JMP     while534
+	JMP     while543
 
-done535:
-while536:
+done544:
+while545:
 	CMPQ    DX, $+16
-	JLT     done537
+	JLT     done546
 	VMOVUPS (CX), Z0
 	VXORPS  Z1, Z1, Z1
 	VMAXPS  Z0, Z1, Z0
@@ -16303,9 +16583,9 @@ while536:
 	ADDQ    $+64, AX
 	ADDQ    $+64, CX
 	ADDQ    $-16, DX
-	JMP     while536
+	JMP     while545
 
-done537:
+done546:
 	VZEROUPPER
 	RET
 
@@ -16316,9 +16596,9 @@ TEXT ·applyLeakyReLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while538:
+while547:
 	CMPQ         DX, $+64
-	JLT          done539
+	JLT          done548
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16339,12 +16619,12 @@ while538:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while538
+	JMP          while547
 
-done539:
-while540:
+done548:
+while549:
 	CMPQ         DX, $+16
-	JLT          done541
+	JLT          done550
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+340(SB), Z1
 	VMULPS       Z1, Z0, Z1
@@ -16353,9 +16633,9 @@ while540:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while540
+	JMP          while549
 
-done541:
+done550:
 	VZEROUPPER
 	RET
 
@@ -16366,9 +16646,9 @@ TEXT ·applyELUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while542:
+while551:
 	CMPQ         DX, $+48
-	JLT          done543
+	JLT          done552
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16450,12 +16730,12 @@ while542:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while542
+	JMP          while551
 
-done543:
-while544:
+done552:
+while553:
 	CMPQ         DX, $+16
-	JLT          done545
+	JLT          done554
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VMINPS       Z0, Z1, Z1
@@ -16495,9 +16775,9 @@ while544:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while544
+	JMP          while553
 
-done545:
+done554:
 	VZEROUPPER
 	RET
 
@@ -16508,9 +16788,9 @@ TEXT ·applyGELUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while546:
+while555:
 	CMPQ         DX, $+32
-	JLT          done547
+	JLT          done556
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VBROADCASTSS constants<>+344(SB), Z2
@@ -16615,12 +16895,12 @@ while546:
 	ADDQ         $+128, AX
 	ADDQ         $+128, CX
 	ADDQ         $-32, DX
-	JMP          while546
+	JMP          while555
 
-done547:
-while548:
+done556:
+while557:
 	CMPQ         DX, $+16
-	JLT          done549
+	JLT          done558
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+344(SB), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -16688,9 +16968,9 @@ while548:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while548
+	JMP          while557
 
-done549:
+done558:
 	VZEROUPPER
 	RET
 
@@ -16701,9 +16981,9 @@ TEXT ·applySiLUAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while550:
+while559:
 	CMPQ         DX, $+48
-	JLT          done551
+	JLT          done560
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16791,12 +17071,12 @@ while550:
 	ADDQ         $+192, AX
 	ADDQ         $+192, CX
 	ADDQ         $-48, DX
-	JMP          while550
+	JMP          while559
 
-done551:
-while552:
+done560:
+while561:
 	CMPQ         DX, $+16
-	JLT          done553
+	JLT          done562
 	VMOVUPS      (CX), Z0
 	VBROADCASTSS constants<>+72(SB), Z1
 	VORPS        Z1, Z0, Z1
@@ -16838,9 +17118,9 @@ while552:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while552
+	JMP          while561
 
-done553:
+done562:
 	VZEROUPPER
 	RET
 
@@ -16851,9 +17131,9 @@ TEXT ·applyStepAVX512(SB), NOSPLIT, $0-48
 	MOVQ src_base+24(FP), CX
 	MOVQ dst_len+8(FP), DX
 
-while554:
+while563:
 	CMPQ         DX, $+64
-	JLT          done555
+	JLT          done564
 	VMOVUPS      (CX), Z0
 	VMOVUPS      64(CX), Z1
 	VMOVUPS      128(CX), Z2
@@ -16887,12 +17167,12 @@ while554:
 	ADDQ         $+256, AX
 	ADDQ         $+256, CX
 	ADDQ         $-64, DX
-	JMP          while554
+	JMP          while563
 
-done555:
-while556:
+done564:
+while565:
 	CMPQ         DX, $+16
-	JLT          done557
+	JLT          done566
 	VMOVUPS      (CX), Z0
 	VXORPS       Z1, Z1, Z1
 	VCMPPS       $0x11, Z0, Z1, K1
@@ -16905,9 +17185,9 @@ while556:
 	ADDQ         $+64, AX
 	ADDQ         $+64, CX
 	ADDQ         $-16, DX
-	JMP          while556
+	JMP          while565
 
-done557:
+done566:
 	VZEROUPPER
 	RET
 
@@ -16918,7 +17198,7 @@ TEXT ·crossAVX512(SB), NOSPLIT, $8-112
 	MOVQ blocks_len+88(FP), CX
 	MOVQ CX, (SP)
 
-loop558:
+loop567:
 	MOVQ    left_base+32(FP), CX
 	MOVLQSX (AX), DX
 	LEAQ    (CX)(DX*4), CX
@@ -16947,7 +17227,7 @@ loop558:
 	IMUL3Q  $+4, R9, R9
 	MOVQ    taps+104(FP), R10
 
-loop559:
+loop568:
 	VMOVUPS     (SI), Z8
 	VMOVUPS     (SI)(DI*4), Z9
 	VMOVUPS     (CX), Z10
@@ -16966,7 +17246,7 @@ loop559:
 	ADDQ        R8, BX
 	ADDQ        R9, SI
 	ADDQ        $-1, R10
-	JNE         loop559
+	JNE         loop568
 	MOVQ        out_base+8(FP), CX
 	MOVLQSX     8(AX), DX
 	LEAQ        (CX)(DX*4), CX
@@ -16989,7 +17269,7 @@ loop559:
 	ADDQ        BX, CX
 	ADDQ        $+12, AX
 	ADDQ        $-3, (SP)
-	JNE         loop558
+	JNE         loop567
 	VZEROUPPER
 	RET
 
@@ -17007,7 +17287,7 @@ TEXT ·dense1IdentityAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop560:
+loop569:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17022,7 +17302,7 @@ loop560:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop561:
+loop570:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -17036,7 +17316,7 @@ loop561:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop562:
+loop571:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -17060,7 +17340,7 @@ loop562:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop562
+	JNE          loop571
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -17077,7 +17357,7 @@ loop562:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop561
+	JNE          loop570
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -17089,7 +17369,7 @@ loop562:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop560
+	JNE          loop569
 	VZEROUPPER
 	RET
 
@@ -17107,7 +17387,7 @@ TEXT ·dense1TanhAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop563:
+loop572:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17122,7 +17402,7 @@ loop563:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop564:
+loop573:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -17136,7 +17416,7 @@ loop564:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop565:
+loop574:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -17160,7 +17440,7 @@ loop565:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop565
+	JNE          loop574
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -17329,7 +17609,7 @@ loop565:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop564
+	JNE          loop573
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -17341,7 +17621,7 @@ loop565:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop563
+	JNE          loop572
 	VZEROUPPER
 	RET
 
@@ -17359,7 +17639,7 @@ TEXT ·dense1SigmoidAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop566:
+loop575:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17374,7 +17654,7 @@ loop566:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop567:
+loop576:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -17388,7 +17668,7 @@ loop567:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop568:
+loop577:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -17412,7 +17692,7 @@ loop568:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop568
+	JNE          loop577
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -17644,7 +17924,7 @@ loop568:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop567
+	JNE          loop576
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -17656,7 +17936,7 @@ loop568:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop566
+	JNE          loop575
 	VZEROUPPER
 	RET
 
@@ -17674,7 +17954,7 @@ TEXT ·dense1SoftplusAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop569:
+loop578:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -17689,7 +17969,7 @@ loop569:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop570:
+loop579:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -17703,7 +17983,7 @@ loop570:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop571:
+loop580:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -17727,7 +18007,7 @@ loop571:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop571
+	JNE          loop580
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18041,7 +18321,7 @@ loop571:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop570
+	JNE          loop579
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18053,7 +18333,7 @@ loop571:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop569
+	JNE          loop578
 	VZEROUPPER
 	RET
 
@@ -18071,7 +18351,7 @@ TEXT ·dense1ReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop572:
+loop581:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18086,7 +18366,7 @@ loop572:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop573:
+loop582:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18100,7 +18380,7 @@ loop573:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop574:
+loop583:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18124,7 +18404,7 @@ loop574:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop574
+	JNE          loop583
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18150,7 +18430,7 @@ loop574:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop573
+	JNE          loop582
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18162,7 +18442,7 @@ loop574:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop572
+	JNE          loop581
 	VZEROUPPER
 	RET
 
@@ -18180,7 +18460,7 @@ TEXT ·dense1LeakyReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop575:
+loop584:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18195,7 +18475,7 @@ loop575:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop576:
+loop585:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18209,7 +18489,7 @@ loop576:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop577:
+loop586:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18233,7 +18513,7 @@ loop577:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop577
+	JNE          loop586
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18276,7 +18556,7 @@ loop577:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop576
+	JNE          loop585
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18288,7 +18568,7 @@ loop577:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop575
+	JNE          loop584
 	VZEROUPPER
 	RET
 
@@ -18306,7 +18586,7 @@ TEXT ·dense1ELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop578:
+loop587:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18321,7 +18601,7 @@ loop578:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop579:
+loop588:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18335,7 +18615,7 @@ loop579:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop580:
+loop589:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18359,7 +18639,7 @@ loop580:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop580
+	JNE          loop589
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -18583,7 +18863,7 @@ loop580:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop579
+	JNE          loop588
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -18595,7 +18875,7 @@ loop580:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop578
+	JNE          loop587
 	VZEROUPPER
 	RET
 
@@ -18613,7 +18893,7 @@ TEXT ·dense1GELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop581:
+loop590:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -18628,7 +18908,7 @@ loop581:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop582:
+loop591:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -18642,7 +18922,7 @@ loop582:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop583:
+loop592:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -18666,7 +18946,7 @@ loop583:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop583
+	JNE          loop592
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -19083,7 +19363,7 @@ loop583:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop582
+	JNE          loop591
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -19095,7 +19375,7 @@ loop583:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop581
+	JNE          loop590
 	VZEROUPPER
 	RET
 
@@ -19113,7 +19393,7 @@ TEXT ·dense1SiLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop584:
+loop593:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19128,7 +19408,7 @@ loop584:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop585:
+loop594:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -19142,7 +19422,7 @@ loop585:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop586:
+loop595:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -19166,7 +19446,7 @@ loop586:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop586
+	JNE          loop595
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -19406,7 +19686,7 @@ loop586:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop585
+	JNE          loop594
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -19418,7 +19698,7 @@ loop586:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop584
+	JNE          loop593
 	VZEROUPPER
 	RET
 
@@ -19436,7 +19716,7 @@ TEXT ·dense1StepAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop587:
+loop596:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19451,7 +19731,7 @@ loop587:
 	MOVQ biases_len+80(FP), R9
 	MOVQ R9, 40(SP)
 
-loop588:
+loop597:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS 4(AX), Z1
 	VBROADCASTSS 8(AX), Z2
@@ -19465,7 +19745,7 @@ loop588:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop589:
+loop598:
 	VMOVUPS      (R9), Z8
 	VBROADCASTSS (DX), Z9
 	VFMADD231PS  Z8, Z9, Z0
@@ -19489,7 +19769,7 @@ loop589:
 	ADDQ         $+4, SI
 	ADDQ         $+4, DI
 	ADDQ         $-1, R10
-	JNE          loop589
+	JNE          loop598
 	IMUL3Q       $+28, CX, R9
 	ADDQ         R9, DX
 	ADDQ         R9, BX
@@ -19558,7 +19838,7 @@ loop589:
 	ADDQ         $+512, R8
 	ADDQ         $+32, AX
 	ADDQ         $-8, 40(SP)
-	JNE          loop588
+	JNE          loop597
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+4, AX, AX
 	ADDQ         AX, (SP)
@@ -19570,7 +19850,7 @@ loop589:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-1, 32(SP)
-	JNE          loop587
+	JNE          loop596
 	VZEROUPPER
 	RET
 
@@ -19588,7 +19868,7 @@ TEXT ·dense2IdentityAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop590:
+loop599:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19599,7 +19879,7 @@ loop590:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop591:
+loop600:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -19613,7 +19893,7 @@ loop591:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop592:
+loop601:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -19632,7 +19912,7 @@ loop592:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop592
+	JNE          loop601
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -19647,7 +19927,7 @@ loop592:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop591
+	JNE          loop600
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -19659,7 +19939,7 @@ loop592:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop590
+	JNE          loop599
 	VZEROUPPER
 	RET
 
@@ -19677,7 +19957,7 @@ TEXT ·dense2TanhAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop593:
+loop602:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19688,7 +19968,7 @@ loop593:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop594:
+loop603:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -19702,7 +19982,7 @@ loop594:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop595:
+loop604:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -19721,7 +20001,7 @@ loop595:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop595
+	JNE          loop604
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -19888,7 +20168,7 @@ loop595:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop594
+	JNE          loop603
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -19900,7 +20180,7 @@ loop595:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop593
+	JNE          loop602
 	VZEROUPPER
 	RET
 
@@ -19918,7 +20198,7 @@ TEXT ·dense2SigmoidAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop596:
+loop605:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -19929,7 +20209,7 @@ loop596:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop597:
+loop606:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -19943,7 +20223,7 @@ loop597:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop598:
+loop607:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -19962,7 +20242,7 @@ loop598:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop598
+	JNE          loop607
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20192,7 +20472,7 @@ loop598:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop597
+	JNE          loop606
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20204,7 +20484,7 @@ loop598:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop596
+	JNE          loop605
 	VZEROUPPER
 	RET
 
@@ -20222,7 +20502,7 @@ TEXT ·dense2SoftplusAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop599:
+loop608:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20233,7 +20513,7 @@ loop599:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop600:
+loop609:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20247,7 +20527,7 @@ loop600:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop601:
+loop610:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20266,7 +20546,7 @@ loop601:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop601
+	JNE          loop610
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20578,7 +20858,7 @@ loop601:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop600
+	JNE          loop609
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20590,7 +20870,7 @@ loop601:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop599
+	JNE          loop608
 	VZEROUPPER
 	RET
 
@@ -20608,7 +20888,7 @@ TEXT ·dense2ReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop602:
+loop611:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20619,7 +20899,7 @@ loop602:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop603:
+loop612:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20633,7 +20913,7 @@ loop603:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop604:
+loop613:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20652,7 +20932,7 @@ loop604:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop604
+	JNE          loop613
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20676,7 +20956,7 @@ loop604:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop603
+	JNE          loop612
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20688,7 +20968,7 @@ loop604:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop602
+	JNE          loop611
 	VZEROUPPER
 	RET
 
@@ -20706,7 +20986,7 @@ TEXT ·dense2LeakyReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop605:
+loop614:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20717,7 +20997,7 @@ loop605:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop606:
+loop615:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20731,7 +21011,7 @@ loop606:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop607:
+loop616:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20750,7 +21030,7 @@ loop607:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop607
+	JNE          loop616
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -20791,7 +21071,7 @@ loop607:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop606
+	JNE          loop615
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -20803,7 +21083,7 @@ loop607:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop605
+	JNE          loop614
 	VZEROUPPER
 	RET
 
@@ -20821,7 +21101,7 @@ TEXT ·dense2ELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop608:
+loop617:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -20832,7 +21112,7 @@ loop608:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop609:
+loop618:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -20846,7 +21126,7 @@ loop609:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop610:
+loop619:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -20865,7 +21145,7 @@ loop610:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop610
+	JNE          loop619
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -21087,7 +21367,7 @@ loop610:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop609
+	JNE          loop618
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -21099,7 +21379,7 @@ loop610:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop608
+	JNE          loop617
 	VZEROUPPER
 	RET
 
@@ -21117,7 +21397,7 @@ TEXT ·dense2GELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop611:
+loop620:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -21128,7 +21408,7 @@ loop611:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop612:
+loop621:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -21142,7 +21422,7 @@ loop612:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop613:
+loop622:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -21161,7 +21441,7 @@ loop613:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop613
+	JNE          loop622
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -21576,7 +21856,7 @@ loop613:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop612
+	JNE          loop621
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -21588,7 +21868,7 @@ loop613:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop611
+	JNE          loop620
 	VZEROUPPER
 	RET
 
@@ -21606,7 +21886,7 @@ TEXT ·dense2SiLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop614:
+loop623:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -21617,7 +21897,7 @@ loop614:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop615:
+loop624:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -21631,7 +21911,7 @@ loop615:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop616:
+loop625:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -21650,7 +21930,7 @@ loop616:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop616
+	JNE          loop625
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -21888,7 +22168,7 @@ loop616:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop615
+	JNE          loop624
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -21900,7 +22180,7 @@ loop616:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop614
+	JNE          loop623
 	VZEROUPPER
 	RET
 
@@ -21918,7 +22198,7 @@ TEXT ·dense2StepAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop617:
+loop626:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -21929,7 +22209,7 @@ loop617:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop618:
+loop627:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS 4(AX), Z2
@@ -21943,7 +22223,7 @@ loop618:
 	LEAQ         (CX), R10
 	PCALIGN      $0x20
 
-loop619:
+loop628:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      (R8)(R9*4), Z9
 	VBROADCASTSS (DX), Z10
@@ -21962,7 +22242,7 @@ loop619:
 	ADDQ         $+4, DX
 	ADDQ         $+4, BX
 	ADDQ         $-1, R10
-	JNE          loop619
+	JNE          loop628
 	IMUL3Q       $+12, CX, R8
 	ADDQ         R8, DX
 	ADDQ         R8, BX
@@ -22029,7 +22309,7 @@ loop619:
 	ADDQ         $+256, SI
 	ADDQ         $+16, AX
 	ADDQ         $-4, 40(SP)
-	JNE          loop618
+	JNE          loop627
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+8, AX, AX
 	ADDQ         AX, (SP)
@@ -22041,7 +22321,7 @@ loop619:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-2, 32(SP)
-	JNE          loop617
+	JNE          loop626
 	VZEROUPPER
 	RET
 
@@ -22059,7 +22339,7 @@ TEXT ·dense4IdentityAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop620:
+loop629:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -22070,7 +22350,7 @@ loop620:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop621:
+loop630:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -22086,7 +22366,7 @@ loop621:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop622:
+loop631:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22105,7 +22385,7 @@ loop622:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop622
+	JNE          loop631
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z0, (BX)
@@ -22120,7 +22400,7 @@ loop622:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop621
+	JNE          loop630
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -22132,7 +22412,7 @@ loop622:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop620
+	JNE          loop629
 	VZEROUPPER
 	RET
 
@@ -22150,7 +22430,7 @@ TEXT ·dense4TanhAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop623:
+loop632:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -22161,7 +22441,7 @@ loop623:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop624:
+loop633:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -22177,7 +22457,7 @@ loop624:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop625:
+loop634:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22196,7 +22476,7 @@ loop625:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop625
+	JNE          loop634
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z4, 64(BX)
@@ -22363,7 +22643,7 @@ loop625:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop624
+	JNE          loop633
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -22375,7 +22655,7 @@ loop625:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop623
+	JNE          loop632
 	VZEROUPPER
 	RET
 
@@ -22393,7 +22673,7 @@ TEXT ·dense4SigmoidAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop626:
+loop635:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -22404,7 +22684,7 @@ loop626:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop627:
+loop636:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -22420,7 +22700,7 @@ loop627:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop628:
+loop637:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22439,7 +22719,7 @@ loop628:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop628
+	JNE          loop637
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -22669,7 +22949,7 @@ loop628:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop627
+	JNE          loop636
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -22681,7 +22961,7 @@ loop628:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop626
+	JNE          loop635
 	VZEROUPPER
 	RET
 
@@ -22699,7 +22979,7 @@ TEXT ·dense4SoftplusAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop629:
+loop638:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -22710,7 +22990,7 @@ loop629:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop630:
+loop639:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -22726,7 +23006,7 @@ loop630:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop631:
+loop640:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -22745,7 +23025,7 @@ loop631:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop631
+	JNE          loop640
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -23057,7 +23337,7 @@ loop631:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop630
+	JNE          loop639
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23069,7 +23349,7 @@ loop631:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop629
+	JNE          loop638
 	VZEROUPPER
 	RET
 
@@ -23087,7 +23367,7 @@ TEXT ·dense4ReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop632:
+loop641:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23098,7 +23378,7 @@ loop632:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop633:
+loop642:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23114,7 +23394,7 @@ loop633:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop634:
+loop643:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23133,7 +23413,7 @@ loop634:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop634
+	JNE          loop643
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VXORPS       Z8, Z8, Z8
@@ -23157,7 +23437,7 @@ loop634:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop633
+	JNE          loop642
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23169,7 +23449,7 @@ loop634:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop632
+	JNE          loop641
 	VZEROUPPER
 	RET
 
@@ -23187,7 +23467,7 @@ TEXT ·dense4LeakyReLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop635:
+loop644:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23198,7 +23478,7 @@ loop635:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop636:
+loop645:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23214,7 +23494,7 @@ loop636:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop637:
+loop646:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23233,7 +23513,7 @@ loop637:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop637
+	JNE          loop646
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z4, 64(BX)
@@ -23274,7 +23554,7 @@ loop637:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop636
+	JNE          loop645
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23286,7 +23566,7 @@ loop637:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop635
+	JNE          loop644
 	VZEROUPPER
 	RET
 
@@ -23304,7 +23584,7 @@ TEXT ·dense4ELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop638:
+loop647:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23315,7 +23595,7 @@ loop638:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop639:
+loop648:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23331,7 +23611,7 @@ loop639:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop640:
+loop649:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23350,7 +23630,7 @@ loop640:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop640
+	JNE          loop649
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -23572,7 +23852,7 @@ loop640:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop639
+	JNE          loop648
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -23584,7 +23864,7 @@ loop640:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop638
+	JNE          loop647
 	VZEROUPPER
 	RET
 
@@ -23602,7 +23882,7 @@ TEXT ·dense4GELUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop641:
+loop650:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -23613,7 +23893,7 @@ loop641:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop642:
+loop651:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -23629,7 +23909,7 @@ loop642:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop643:
+loop652:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -23648,7 +23928,7 @@ loop643:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop643
+	JNE          loop652
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z2, (DI)
@@ -24063,7 +24343,7 @@ loop643:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop642
+	JNE          loop651
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -24075,7 +24355,7 @@ loop643:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop641
+	JNE          loop650
 	VZEROUPPER
 	RET
 
@@ -24093,7 +24373,7 @@ TEXT ·dense4SiLUAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop644:
+loop653:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -24104,7 +24384,7 @@ loop644:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop645:
+loop654:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -24120,7 +24400,7 @@ loop645:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop646:
+loop655:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -24139,7 +24419,7 @@ loop646:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop646
+	JNE          loop655
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z3, (DI)(SI*4)
@@ -24377,7 +24657,7 @@ loop646:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop645
+	JNE          loop654
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -24389,7 +24669,7 @@ loop646:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop644
+	JNE          loop653
 	VZEROUPPER
 	RET
 
@@ -24407,7 +24687,7 @@ TEXT ·dense4StepAVX512(SB), NOSPLIT, $48-136
 	MOVQ vectors+104(FP), AX
 	MOVQ AX, 32(SP)
 
-loop647:
+loop656:
 	MOVQ 24(SP), AX
 	MOVQ inputs+96(FP), CX
 	MOVQ 16(SP), DX
@@ -24418,7 +24698,7 @@ loop647:
 	MOVQ biases_len+80(FP), R8
 	MOVQ R8, 40(SP)
 
-loop648:
+loop657:
 	VBROADCASTSS (AX), Z0
 	VBROADCASTSS (AX), Z1
 	VBROADCASTSS (AX), Z2
@@ -24434,7 +24714,7 @@ loop648:
 	LEAQ         (CX), R11
 	PCALIGN      $0x20
 
-loop649:
+loop658:
 	VBROADCASTSS (DX), Z8
 	VBROADCASTSS (DX)(CX*4), Z9
 	VMOVUPS      (R8), Z10
@@ -24453,7 +24733,7 @@ loop649:
 	ADDQ         $+64, R10
 	ADDQ         $+4, DX
 	ADDQ         $-1, R11
-	JNE          loop649
+	JNE          loop658
 	IMUL3Q       $+4, CX, R8
 	ADDQ         R8, DX
 	VMOVUPS      Z4, 64(BX)
@@ -24520,7 +24800,7 @@ loop649:
 	ADDQ         $+128, DI
 	ADDQ         $+8, AX
 	ADDQ         $-2, 40(SP)
-	JNE          loop648
+	JNE          loop657
 	MOVQ         inStride+112(FP), AX
 	IMUL3Q       $+16, AX, AX
 	ADDQ         AX, (SP)
@@ -24532,7 +24812,7 @@ loop649:
 	ADDQ         AX, 16(SP)
 	ADDQ         AX, 24(SP)
 	ADDQ         $-4, 32(SP)
-	JNE          loop647
+	JNE          loop656
 	VZEROUPPER
 	RET
 
@@ -24624,7 +24904,7 @@ TEXT ·copyAVX512(SB), NOSPLIT, $0-64
 	IMUL3Q $+4, DI, DI
 	MOVQ   rows+56(FP), R8
 
-loop650:
+loop659:
 	MOVLQSX (AX), R9
 	LEAQ    (DX)(R9*4), R9
 	MOVLQSX (CX), R10
@@ -24632,17 +24912,17 @@ loop650:
 	MOVQ    s+0(FP), R11
 	MOVQ    48(R11), R11
 
-loop651:
+loop660:
 	VMOVUPS (R9), Z0
 	VMOVUPS Z0, (R10)
 	ADDQ    SI, R9
 	ADDQ    DI, R10
 	ADDQ    $-1, R11
-	JNE     loop651
+	JNE     loop660
 	ADDQ    $+4, AX
 	ADDQ    $+4, CX
 	ADDQ    $-1, R8
-	JNE     loop650
+	JNE     loop659
 	VZEROUPPER
 	RET
 
@@ -24652,15 +24932,15 @@ TEXT ·prefetchAVX512(SB), NOSPLIT, $0-24
 	MOVQ x_base+0(FP), AX
 	MOVQ x_len+8(FP), CX
 
-while652:
+while661:
 	CMPQ    CX, $+16
-	JLT     done653
+	JLT     done662
 	VMOVUPS (AX), Z0
 	ADDQ    $+64, AX
 	ADDQ    $-16, CX
-	JMP     while652
+	JMP     while661
 
-done653:
+done662:
 	VZEROUPPER
 	RET
 
@@ -24674,9 +24954,9 @@ TEXT ·loadFloatsAVX512(SB), NOSPLIT, $0-80
 	MOVQ         src_base+24(FP), DX
 	MOVQ         at_len+56(FP), BX
 
-while654:
+while663:
 	CMPQ       BX, $+4
-	JLT        done655
+	JLT        done664
 	PREFETCHT1 2048(DX)
 	PREFETCHT1 2112(DX)
 	PREFETCHT1 2176(DX)
@@ -24704,12 +24984,12 @@ while654:
 	ADDQ       $+16, CX
 	ADDQ       $+256, DX
 	ADDQ       $-4, BX
-	JMP        while654
+	JMP        while663
 
-done655:
-while656:
+done664:
+while665:
 	CMPQ    BX, $+1
-	JLT     done657
+	JLT     done666
 	VMOVUPS (DX), Z2
 	ADDQ    $+64, DX
 	VSUBPS  Z0, Z2, Z2
@@ -24718,9 +24998,9 @@ while656:
 	VMOVUPS Z2, (AX)(SI*4)
 	ADDQ    $+4, CX
 	ADDQ    $-1, BX
-	JMP     while656
+	JMP     while665
 
-done657:
+done666:
 	VZEROUPPER
 	RET
 
@@ -24735,9 +25015,9 @@ TEXT ·loadBytesAVX512(SB), NOSPLIT, $0-80
 	MOVQ         at_len+56(FP), BX
 	VBROADCASTSS constants<>+68(SB), Z2
 
-while658:
+while667:
 	CMPQ       BX, $+4
-	JLT        done659
+	JLT        done668
 	PREFETCHT1 2048(DX)
 	VMOVUPS    (DX), Z3
 	ADDQ       $+64, DX
@@ -24769,15 +25049,15 @@ while658:
 	VMOVUPS    Z3, (AX)(SI*4)
 	ADDQ       $+16, CX
 	ADDQ       $-4, BX
-	JMP        while658
+	JMP        while667
 
-done659:
+done668:
 	CMPQ    BX, $+1
-	JLT     done660
+	JLT     done669
 	VMOVUPS (DX), Z3
 	ADDQ    $+64, DX
 
-loop661:
+loop670:
 	VANDPS    Z2, Z3, Z4
 	VCVTDQ2PS Z4, Z4
 	VSUBPS    Z0, Z4, Z4
@@ -24787,9 +25067,9 @@ loop661:
 	ADDQ      $+4, CX
 	VPSRLD    $0x08, Z3, Z3
 	ADDQ      $-1, BX
-	JNE       loop661
+	JNE       loop670
 
-done660:
+done669:
 	VZEROUPPER
 	RET
 
@@ -24801,18 +25081,18 @@ TEXT ·hasNaNAVX512(SB), NOSPLIT, $0-25
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   x_len+8(FP), CX
 
-while662:
+while671:
 	CMPQ    CX, $+32
-	JLT     done663
+	JLT     done672
 	VMOVUPS (AX), Z0
 	VMOVUPS 64(AX), Z1
 	VCMPPS  $0x03, Z1, Z0, K2
 	KORW    K2, K1, K1
 	ADDQ    $+128, AX
 	ADDQ    $-32, CX
-	JMP     while662
+	JMP     while671
 
-done663:
+done672:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -24830,9 +25110,9 @@ TEXT ·normsAVX512(SB), NOSPLIT, $0-280
 	VXORPS Z3, Z3, Z3
 	MOVQ   x_len+8(FP), CX
 
-while664:
+while673:
 	CMPQ          CX, $+16
-	JLT           done665
+	JLT           done674
 	VMOVUPS       (AX), Z4
 	ADDQ          $+64, AX
 	VBROADCASTSS  constants<>+76(SB), Z5
@@ -24845,9 +25125,9 @@ while664:
 	VFMADD231PD   Z5, Z5, Z2
 	VFMADD231PD   Z4, Z4, Z3
 	ADDQ          $-16, CX
-	JMP           while664
+	JMP           while673
 
-done665:
+done674:
 	LEAQ    ret_0+24(FP), AX
 	VMOVUPS Z0, (AX)
 	VMOVUPS Z1, 64(AX)
@@ -24872,9 +25152,9 @@ TEXT ·normalAVX512(SB), NOSPLIT, $0-40
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while666:
+while675:
 	CMPQ         BX, $+128
-	JLT          done667
+	JLT          done676
 	VPADDD       Z1, Z0, Z4
 	VBROADCASTSS constants<>+392(SB), Z5
 	VPADDD       Z5, Z0, Z0
@@ -25082,12 +25362,12 @@ while666:
 	VMOVUPS      Z8, 448(DX)
 	ADDQ         $+512, DX
 	ADDQ         $-128, BX
-	JMP          while666
+	JMP          while675
 
-done667:
-while668:
+done676:
+while677:
 	CMPQ         BX, $+32
-	JLT          done669
+	JLT          done678
 	VPADDD       Z1, Z0, Z4
 	VBROADCASTSS constants<>+392(SB), Z5
 	VPADDD       Z5, Z0, Z0
@@ -25148,15 +25428,15 @@ while668:
 	VMOVUPS      Z5, 64(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while668
+	JMP          while677
 
-done669:
+done678:
 	LEAQ (AX), DX
 	LEAQ (CX), BX
 
-while670:
+while679:
 	CMPQ         BX, $+128
-	JLT          done671
+	JLT          done680
 	VMOVUPS      (DX), Z0
 	VMOVUPS      128(DX), Z1
 	VMOVUPS      256(DX), Z2
@@ -25276,12 +25556,12 @@ while670:
 	VMOVUPS      Z3, 384(DX)
 	ADDQ         $+512, DX
 	ADDQ         $-128, BX
-	JMP          while670
+	JMP          while679
 
-done671:
-while672:
+done680:
+while681:
 	CMPQ         BX, $+32
-	JLT          done673
+	JLT          done682
 	VMOVUPS      (DX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -25323,15 +25603,15 @@ while672:
 	VMOVUPS      Z0, (DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while672
+	JMP          while681
 
-done673:
+done682:
 	LEAQ (AX), AX
 	LEAQ (CX), CX
 
-while674:
+while683:
 	CMPQ         CX, $+128
-	JLT          done675
+	JLT          done684
 	VMOVUPS      (AX), Z0
 	VMOVUPS      128(AX), Z1
 	VMOVUPS      256(AX), Z2
@@ -25464,12 +25744,12 @@ while674:
 	VMOVUPS      Z0, 448(AX)
 	ADDQ         $+512, AX
 	ADDQ         $-128, CX
-	JMP          while674
+	JMP          while683
 
-done675:
-while676:
+done684:
+while685:
 	CMPQ         CX, $+32
-	JLT          done677
+	JLT          done686
 	VMOVUPS      (AX), Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
@@ -25515,9 +25795,9 @@ while676:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while676
+	JMP          while685
 
-done677:
+done686:
 	VZEROUPPER
 	RET
 
@@ -25537,9 +25817,9 @@ TEXT ·normalBlockAVX512(SB), NOSPLIT, $0-144
 	LEAQ         (AX), DX
 	LEAQ         (CX), BX
 
-while678:
+while687:
 	CMPQ         BX, $+32
-	JLT          done679
+	JLT          done688
 	VPADDD       Z1, Z0, Z4
 	VBROADCASTSS constants<>+392(SB), Z5
 	VPADDD       Z5, Z0, Z0
@@ -25600,15 +25880,15 @@ while678:
 	VMOVUPS      Z5, 64(DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while678
+	JMP          while687
 
-done679:
+done688:
 	LEAQ (AX), DX
 	LEAQ (CX), BX
 
-while680:
+while689:
 	CMPQ         BX, $+32
-	JLT          done681
+	JLT          done690
 	VMOVUPS      (DX), Z0
 	VPSRLD       $0x01, Z0, Z0
 	VBROADCASTSS constants<>+4(SB), Z1
@@ -25650,15 +25930,15 @@ while680:
 	VMOVUPS      Z0, (DX)
 	ADDQ         $+128, DX
 	ADDQ         $-32, BX
-	JMP          while680
+	JMP          while689
 
-done681:
+done690:
 	LEAQ (AX), AX
 	LEAQ (CX), CX
 
-while682:
+while691:
 	CMPQ         CX, $+32
-	JLT          done683
+	JLT          done692
 	VMOVUPS      (AX), Z0
 	VSQRTPS      Z0, Z0
 	VMOVUPS      64(AX), Z1
@@ -25704,9 +25984,9 @@ while682:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-32, CX
-	JMP          while682
+	JMP          while691
 
-done683:
+done692:
 	VZEROUPPER
 	RET
 
@@ -25719,9 +25999,9 @@ TEXT ·addScaledAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while684:
+while693:
 	CMPQ    BX, $+16
-	JLT     done685
+	JLT     done694
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -25732,9 +26012,9 @@ while684:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while684
+	JMP     while693
 
-done685:
+done694:
 	VZEROUPPER
 	RET
 
@@ -25747,9 +26027,9 @@ TEXT ·addProductAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while686:
+while695:
 	CMPQ    BX, $+16
-	JLT     done687
+	JLT     done696
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -25761,9 +26041,9 @@ while686:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while686
+	JMP     while695
 
-done687:
+done696:
 	VZEROUPPER
 	RET
 
@@ -25776,9 +26056,9 @@ TEXT ·perturbAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while688:
+while697:
 	CMPQ    BX, $+16
-	JLT     done689
+	JLT     done698
 	VMOVUPS (AX), Z1
 	VMOVUPS (CX), Z2
 	VMOVUPS (DX), Z3
@@ -25790,9 +26070,9 @@ while688:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while688
+	JMP     while697
 
-done689:
+done698:
 	VZEROUPPER
 	RET
 
@@ -25805,9 +26085,9 @@ TEXT ·clampAVX512(SB), NOSPLIT, $0-76
 	VBROADCASTSS a+72(FP), Z0
 	MOVQ         dst_len+8(FP), BX
 
-while690:
+while699:
 	CMPQ    BX, $+16
-	JLT     done691
+	JLT     done700
 	VMOVUPS (AX), Z0
 	VMOVUPS (CX), Z1
 	VMOVUPS (DX), Z2
@@ -25818,9 +26098,9 @@ while690:
 	ADDQ    $+64, CX
 	ADDQ    $+64, DX
 	ADDQ    $-16, BX
-	JMP     while690
+	JMP     while699
 
-done691:
+done700:
 	VZEROUPPER
 	RET
 
@@ -25835,9 +26115,9 @@ TEXT ·mirrorAVX512(SB), NOSPLIT, $0-97
 	VCMPPS $0x03, Z0, Z0, K1
 	MOVQ   plus_len+8(FP), SI
 
-while692:
+while701:
 	CMPQ    SI, $+16
-	JLT     done693
+	JLT     done702
 	VMOVUPS (DX), Z0
 	VMOVUPS (BX), Z1
 	VMOVUPS (AX), Z2
@@ -25853,9 +26133,9 @@ while692:
 	ADDQ    $+64, DX
 	ADDQ    $+64, BX
 	ADDQ    $-16, SI
-	JMP     while692
+	JMP     while701
 
-done693:
+done702:
 	KMOVW K1, AX
 	TESTL AX, AX
 	SETNE AL
@@ -25874,9 +26154,9 @@ TEXT ·adamAVX512(SB), NOSPLIT, $0-124
 	VBROADCASTSS rate+120(FP), Z0
 	MOVQ         dst_len+8(FP), DI
 
-while694:
+while703:
 	CMPQ         DI, $+16
-	JLT          done695
+	JLT          done704
 	VMOVUPS      (BX), Z1
 	ADDQ         $+64, BX
 	VMOVUPS      (CX), Z2
@@ -25911,9 +26191,9 @@ while694:
 	ADDQ         $+64, CX
 	ADDQ         $+64, DX
 	ADDQ         $-16, DI
-	JMP          while694
+	JMP          while703
 
-done695:
+done704:
 	VZEROUPPER
 	RET
 
@@ -25972,11 +26252,11 @@ TEXT ·interpretAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again696
+	JNE  again705
 	VZEROUPPER
 	RET
 
-again696:
+again705:
 	MOVQ    R8, DI
 	ADDQ    $+32, R11
 	MOVLQSX (DI), AX
@@ -25997,14 +26277,14 @@ TEXT interpretavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretavx512Next()
 TEXT interpretavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again697
+	JNE     again706
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again697:
+again706:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -37213,7 +37493,7 @@ TEXT interpretavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop698:
+loop707:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -37237,7 +37517,7 @@ loop698:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual699
+	JEQ          usual708
 	VBROADCASTSS constants<>+448(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+448(SB), Z3
@@ -37424,7 +37704,7 @@ loop698:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual699:
+usual708:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -37439,7 +37719,7 @@ usual699:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop698
+	JNE          loop707
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	VMOVUPS      128(R15), Z29
@@ -37470,7 +37750,7 @@ TEXT interpretavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop700:
+loop709:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -37596,7 +37876,7 @@ loop700:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual701
+	JEQ          usual710
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -37606,7 +37886,7 @@ loop700:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual701:
+usual710:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -37638,7 +37918,7 @@ usual701:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop700
+	JNE          loop709
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	VMOVUPS      128(R15), Z29
@@ -37669,7 +37949,7 @@ TEXT interpretavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+8, DX
 
-loop702:
+loop711:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -37733,7 +38013,7 @@ loop702:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop702
+	JNE          loop711
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	VMOVUPS      128(R15), Z29
@@ -38010,7 +38290,7 @@ TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual703
+	JEQ          usual712
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	VMOVUPS      Z29, 128(R15)
@@ -38022,7 +38302,7 @@ TEXT interpretavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop704:
+loop713:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VMOVUPS      128(AX), Z2
@@ -38109,7 +38389,7 @@ loop704:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual705
+	JEQ          usual714
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z6, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -38119,7 +38399,7 @@ loop704:
 	VMULPS       Z5, Z0, Z0
 	VPSUBD       Z4, Z6, Z6
 
-usual705:
+usual714:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z7, Z5
@@ -38128,7 +38408,7 @@ usual705:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual706
+	JEQ          usual715
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -38138,7 +38418,7 @@ usual705:
 	VMULPS       Z5, Z1, Z1
 	VPSUBD       Z4, Z7, Z7
 
-usual706:
+usual715:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z24, Z5
@@ -38147,7 +38427,7 @@ usual706:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual707
+	JEQ          usual716
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z24, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -38157,7 +38437,7 @@ usual706:
 	VMULPS       Z5, Z2, Z2
 	VPSUBD       Z4, Z24, Z24
 
-usual707:
+usual716:
 	VBROADCASTSS constants<>+132(SB), Z4
 	VBROADCASTSS constants<>+100(SB), Z5
 	VSUBPS       Z5, Z25, Z5
@@ -38166,7 +38446,7 @@ usual707:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual708
+	JEQ          usual717
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z25, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -38176,7 +38456,7 @@ usual707:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z25, Z25
 
-usual708:
+usual717:
 	VPSLLD  $0x17, Z6, Z4
 	VPSLLD  $0x17, Z7, Z5
 	VPSLLD  $0x17, Z24, Z6
@@ -38191,7 +38471,7 @@ usual708:
 	VMOVUPS Z3, 192(AX)
 	ADDQ    $+256, AX
 	ADDQ    $-4, CX
-	JNE     loop704
+	JNE     loop713
 	VMOVUPS (R15), Z31
 	VMOVUPS 64(R15), Z30
 	VMOVUPS 128(R15), Z29
@@ -38206,7 +38486,7 @@ usual708:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual703:
+usual712:
 	VBROADCASTSS constants<>+96(SB), Z0
 	VBROADCASTSS constants<>+100(SB), Z1
 	VMOVAPS      Z31, Z2
@@ -38581,7 +38861,7 @@ TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x12, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual709
+	JEQ          usual718
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	VMOVUPS      Z29, 128(R15)
@@ -38593,7 +38873,7 @@ TEXT interpretavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop710:
+loop719:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -38648,7 +38928,7 @@ loop710:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual711
+	JEQ          usual720
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -38696,10 +38976,10 @@ loop710:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual711:
+usual720:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual712
+	JEQ          usual721
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -38747,12 +39027,12 @@ usual711:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual712:
+usual721:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop710
+	JNE     loop719
 	VMOVUPS (R15), Z31
 	VMOVUPS 64(R15), Z30
 	VMOVUPS 128(R15), Z29
@@ -38767,7 +39047,7 @@ usual712:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual709:
+usual718:
 	VBROADCASTSS constants<>+140(SB), Z0
 	VPSUBD       Z0, Z31, Z1
 	VPSUBD       Z0, Z30, Z0
@@ -38996,7 +39276,7 @@ TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual713
+	JEQ          usual722
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39044,7 +39324,7 @@ TEXT interpretavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual713:
+usual722:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z31, Z0
 	VDIVPS       Z0, Z31, Z0
@@ -39105,7 +39385,7 @@ usual713:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual714
+	JEQ          usual723
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39153,7 +39433,7 @@ usual713:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual714:
+usual723:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z30, Z0
 	VDIVPS       Z0, Z30, Z0
@@ -39214,7 +39494,7 @@ usual714:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual715
+	JEQ          usual724
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39262,7 +39542,7 @@ usual714:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual715:
+usual724:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z29, Z0
 	VDIVPS       Z0, Z29, Z0
@@ -39323,7 +39603,7 @@ usual715:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual716
+	JEQ          usual725
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39371,7 +39651,7 @@ usual715:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual716:
+usual725:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z28, Z0
 	VDIVPS       Z0, Z28, Z0
@@ -39432,7 +39712,7 @@ usual716:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual717
+	JEQ          usual726
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39480,7 +39760,7 @@ usual716:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual717:
+usual726:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z27, Z0
 	VDIVPS       Z0, Z27, Z0
@@ -39541,7 +39821,7 @@ usual717:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual718
+	JEQ          usual727
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39589,7 +39869,7 @@ usual717:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual718:
+usual727:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z26, Z0
 	VDIVPS       Z0, Z26, Z0
@@ -39650,7 +39930,7 @@ usual718:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual719
+	JEQ          usual728
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39698,7 +39978,7 @@ usual718:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual719:
+usual728:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z25, Z0
 	VDIVPS       Z0, Z25, Z0
@@ -39759,7 +40039,7 @@ usual719:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual720
+	JEQ          usual729
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -39807,7 +40087,7 @@ usual719:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual720:
+usual729:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z24, Z0
 	VDIVPS       Z0, Z24, Z0
@@ -39866,7 +40146,7 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual721
+	JEQ          usual730
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	VMOVUPS      Z29, 128(R15)
@@ -39878,7 +40158,7 @@ TEXT interpretavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop722:
+loop731:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+200(SB), Z2
@@ -39913,7 +40193,7 @@ loop722:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual723
+	JEQ          usual732
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40250,10 +40530,10 @@ loop722:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual723:
+usual732:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual724
+	JEQ          usual733
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -40590,7 +40870,7 @@ usual723:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual724:
+usual733:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+276(SB), Z6
@@ -40628,7 +40908,7 @@ usual724:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop722
+	JNE          loop731
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	VMOVUPS      128(R15), Z29
@@ -40643,7 +40923,7 @@ usual724:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual721:
+usual730:
 	VBROADCASTSS constants<>+200(SB), Z0
 	VBROADCASTSS constants<>+204(SB), Z1
 	VMOVAPS      Z31, Z2
@@ -40973,7 +41253,7 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual725
+	JEQ          usual734
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	VMOVUPS      Z29, 128(R15)
@@ -40985,7 +41265,7 @@ TEXT interpretavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ         (R15), AX
 	MOVQ         $+8, CX
 
-loop726:
+loop735:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+200(SB), Z2
@@ -41026,7 +41306,7 @@ loop726:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual727
+	JEQ          usual736
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41363,10 +41643,10 @@ loop726:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual727:
+usual736:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual728
+	JEQ          usual737
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -41703,7 +41983,7 @@ usual727:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual728:
+usual737:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z6
@@ -41745,7 +42025,7 @@ usual728:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop726
+	JNE          loop735
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	VMOVUPS      128(R15), Z29
@@ -41760,7 +42040,7 @@ usual728:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual725:
+usual734:
 	VBROADCASTSS constants<>+200(SB), Z0
 	VBROADCASTSS constants<>+232(SB), Z1
 	VMOVAPS      Z31, Z2
@@ -43997,11 +44277,11 @@ TEXT ·interpretFewAVX512(SB), NOSPLIT, $0-88
 // Requires: AVX
 TEXT interpretFewavx512End<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ $-1, R13
-	JNE  again729
+	JNE  again738
 	VZEROUPPER
 	RET
 
-again729:
+again738:
 	MOVQ    R8, DI
 	ADDQ    $+8, R11
 	MOVLQSX (DI), AX
@@ -44022,14 +44302,14 @@ TEXT interpretFewavx512Begin<>(SB), NOSPLIT|NOFRAME, $0
 // func routine_interpretFewavx512Next()
 TEXT interpretFewavx512Next<>(SB), NOSPLIT|NOFRAME, $0
 	ADDQ    $+1, R12
-	JNE     again730
+	JNE     again739
 	ADDQ    $+8, DI
 	MOVLQSX (DI), AX
 	ADDQ    AX, AX
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-again730:
+again739:
 	MOVLQSX 4(DI), AX
 	LEAQ    (DI)(AX*4), AX
 	MOVQ    AX, DI
@@ -50156,7 +50436,7 @@ TEXT interpretFewavx512ModAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop731:
+loop740:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VDIVPS       Z1, Z0, Z2
@@ -50180,7 +50460,7 @@ loop731:
 	VCMPPS       $0x11, Z4, Z3, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual732
+	JEQ          usual741
 	VBROADCASTSS constants<>+448(SB), Z2
 	VMULPS       Z2, Z1, Z2
 	VBROADCASTSS constants<>+448(SB), Z3
@@ -50367,7 +50647,7 @@ loop731:
 	VBLENDMPS    Z0, Z2, K1, Z0
 	VMOVAPS      Z0, Z2
 
-usual732:
+usual741:
 	VBROADCASTSS constants<>+72(SB), Z0
 	VANDPS       Z0, Z1, Z0
 	VXORPS       Z0, Z2, Z3
@@ -50382,7 +50662,7 @@ usual732:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop731
+	JNE          loop740
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	ADDQ         $+8, DI
@@ -50401,7 +50681,7 @@ TEXT interpretFewavx512PowAccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop733:
+loop742:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -50527,7 +50807,7 @@ loop733:
 	VCMPPS       $0x11, Z5, Z4, K1
 	KMOVW        K1, BX
 	TESTL        BX, BX
-	JEQ          usual734
+	JEQ          usual743
 	VBROADCASTSS constants<>+100(SB), Z4
 	VPSUBD       Z4, Z7, Z4
 	VPSRAD       $0x01, Z4, Z4
@@ -50537,7 +50817,7 @@ loop733:
 	VMULPS       Z5, Z3, Z3
 	VPSUBD       Z4, Z7, Z7
 
-usual734:
+usual743:
 	VPSLLD       $0x17, Z7, Z4
 	VMULPS       Z4, Z3, Z3
 	VBROADCASTSS constants<>+84(SB), Z4
@@ -50569,7 +50849,7 @@ usual734:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop733
+	JNE          loop742
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	ADDQ         $+8, DI
@@ -50588,7 +50868,7 @@ TEXT interpretFewavx512Atan2AccSlot<>(SB), NOSPLIT|NOFRAME, $0
 	LEAQ    (R15), CX
 	MOVQ    $+2, DX
 
-loop735:
+loop744:
 	VMOVUPS      (CX), Z0
 	VMOVUPS      (AX), Z1
 	VBROADCASTSS constants<>+76(SB), Z2
@@ -50652,7 +50932,7 @@ loop735:
 	ADDQ         $+64, CX
 	ADDQ         $+64, AX
 	ADDQ         $-1, DX
-	JNE          loop735
+	JNE          loop744
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	ADDQ         $+8, DI
@@ -50783,13 +51063,13 @@ TEXT interpretFewavx512ExpAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual736
+	JEQ          usual745
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop737:
+loop746:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+88(SB), Z2
@@ -50844,7 +51124,7 @@ loop737:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual738
+	JEQ          usual747
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z4, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -50854,7 +51134,7 @@ loop737:
 	VMULPS       Z3, Z0, Z0
 	VPSUBD       Z2, Z4, Z4
 
-usual738:
+usual747:
 	VBROADCASTSS constants<>+132(SB), Z2
 	VBROADCASTSS constants<>+100(SB), Z3
 	VSUBPS       Z3, Z5, Z3
@@ -50863,7 +51143,7 @@ usual738:
 	VCMPPS       $0x11, Z3, Z2, K1
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual739
+	JEQ          usual748
 	VBROADCASTSS constants<>+100(SB), Z2
 	VPSUBD       Z2, Z5, Z2
 	VPSRAD       $0x01, Z2, Z2
@@ -50873,7 +51153,7 @@ usual738:
 	VMULPS       Z3, Z1, Z1
 	VPSUBD       Z2, Z5, Z5
 
-usual739:
+usual748:
 	VPSLLD  $0x17, Z4, Z2
 	VPSLLD  $0x17, Z5, Z3
 	VMULPS  Z2, Z0, Z0
@@ -50882,7 +51162,7 @@ usual739:
 	VMOVUPS Z1, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop737
+	JNE     loop746
 	VMOVUPS (R15), Z31
 	VMOVUPS 64(R15), Z30
 	ADDQ    $+4, DI
@@ -50891,7 +51171,7 @@ usual739:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual736:
+usual745:
 	VBROADCASTSS constants<>+96(SB), Z0
 	VBROADCASTSS constants<>+100(SB), Z1
 	VMOVAPS      Z31, Z2
@@ -51008,13 +51288,13 @@ TEXT interpretFewavx512LogAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x12, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual740
+	JEQ          usual749
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop741:
+loop750:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+140(SB), Z2
@@ -51069,7 +51349,7 @@ loop741:
 	VCMPPS       $0x11, Z2, Z6, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual742
+	JEQ          usual751
 	VBROADCASTSS constants<>+172(SB), Z2
 	VCMPPS       $0x11, Z2, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z2
@@ -51117,10 +51397,10 @@ loop741:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z2, K1, Z4
 
-usual742:
+usual751:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual743
+	JEQ          usual752
 	VBROADCASTSS constants<>+172(SB), Z0
 	VCMPPS       $0x11, Z0, Z1, K1
 	VBROADCASTSS constants<>+176(SB), Z0
@@ -51168,12 +51448,12 @@ usual742:
 	VBROADCASTSS constants<>+64(SB), Z1
 	VBLENDMPS    Z1, Z0, K1, Z5
 
-usual743:
+usual752:
 	VMOVUPS Z4, (AX)
 	VMOVUPS Z5, 64(AX)
 	ADDQ    $+128, AX
 	ADDQ    $-2, CX
-	JNE     loop741
+	JNE     loop750
 	VMOVUPS (R15), Z31
 	VMOVUPS 64(R15), Z30
 	ADDQ    $+4, DI
@@ -51182,7 +51462,7 @@ usual743:
 	MOVQ    (R9)(AX*4), AX
 	JMP     AX
 
-usual740:
+usual749:
 	VBROADCASTSS constants<>+140(SB), Z0
 	VPSUBD       Z0, Z31, Z1
 	VPSUBD       Z0, Z30, Z0
@@ -51273,7 +51553,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual744
+	JEQ          usual753
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -51321,7 +51601,7 @@ TEXT interpretFewavx512Log1pAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual744:
+usual753:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z31, Z0
 	VDIVPS       Z0, Z31, Z0
@@ -51382,7 +51662,7 @@ usual744:
 	VCMPPS       $0x11, Z1, Z3, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual745
+	JEQ          usual754
 	VBROADCASTSS constants<>+172(SB), Z1
 	VCMPPS       $0x11, Z1, Z0, K1
 	VBROADCASTSS constants<>+176(SB), Z1
@@ -51430,7 +51710,7 @@ usual744:
 	VBROADCASTSS constants<>+64(SB), Z0
 	VBLENDMPS    Z0, Z1, K1, Z2
 
-usual745:
+usual754:
 	VBROADCASTSS constants<>+144(SB), Z0
 	VADDPS       Z0, Z30, Z0
 	VDIVPS       Z0, Z30, Z0
@@ -51477,13 +51757,13 @@ TEXT interpretFewavx512SinAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual746
+	JEQ          usual755
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop747:
+loop756:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+200(SB), Z2
@@ -51518,7 +51798,7 @@ loop747:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual748
+	JEQ          usual757
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -51855,10 +52135,10 @@ loop747:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual748:
+usual757:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual749
+	JEQ          usual758
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -52195,7 +52475,7 @@ usual748:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual749:
+usual758:
 	VMULPS       Z2, Z2, Z4
 	VMULPS       Z3, Z3, Z5
 	VBROADCASTSS constants<>+276(SB), Z6
@@ -52233,7 +52513,7 @@ usual749:
 	VMOVUPS      Z1, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop747
+	JNE          loop756
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	ADDQ         $+4, DI
@@ -52242,7 +52522,7 @@ usual749:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual746:
+usual755:
 	VBROADCASTSS constants<>+200(SB), Z0
 	VBROADCASTSS constants<>+204(SB), Z1
 	VMOVAPS      Z31, Z2
@@ -52338,13 +52618,13 @@ TEXT interpretFewavx512CosAcc<>(SB), NOSPLIT|NOFRAME, $0
 	VCMPPS       $0x11, Z1, Z0, K1
 	KMOVW        K1, AX
 	TESTL        AX, AX
-	JEQ          usual750
+	JEQ          usual759
 	VMOVUPS      Z31, (R15)
 	VMOVUPS      Z30, 64(R15)
 	LEAQ         (R15), AX
 	MOVQ         $+2, CX
 
-loop751:
+loop760:
 	VMOVUPS      (AX), Z0
 	VMOVUPS      64(AX), Z1
 	VBROADCASTSS constants<>+200(SB), Z2
@@ -52385,7 +52665,7 @@ loop751:
 	VCMPPS       $0x11, Z5, Z4, K2
 	KMOVW        K1, DX
 	TESTL        DX, DX
-	JEQ          usual752
+	JEQ          usual761
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z0, Z4
 	VXORPS       Z5, Z5, Z5
@@ -52722,10 +53002,10 @@ loop751:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z3, K1, Z3
 
-usual752:
+usual761:
 	KMOVW        K2, DX
 	TESTL        DX, DX
-	JEQ          usual753
+	JEQ          usual762
 	VBROADCASTSS constants<>+224(SB), Z4
 	VMULPS       Z4, Z1, Z4
 	VXORPS       Z5, Z5, Z5
@@ -53062,7 +53342,7 @@ usual752:
 	VCMPPS       $0x11, Z6, Z5, K1
 	VBLENDMPS    Z4, Z2, K1, Z2
 
-usual753:
+usual762:
 	VMULPS       Z3, Z3, Z4
 	VMULPS       Z2, Z2, Z5
 	VBROADCASTSS constants<>+276(SB), Z6
@@ -53104,7 +53384,7 @@ usual753:
 	VMOVUPS      Z0, 64(AX)
 	ADDQ         $+128, AX
 	ADDQ         $-2, CX
-	JNE          loop751
+	JNE          loop760
 	VMOVUPS      (R15), Z31
 	VMOVUPS      64(R15), Z30
 	ADDQ         $+4, DI
@@ -53113,7 +53393,7 @@ usual753:
 	MOVQ         (R9)(AX*4), AX
 	JMP          AX
 
-usual750:
+usual759:
 	VBROADCASTSS constants<>+200(SB), Z0
 	VBROADCASTSS constants<>+232(SB), Z1
 	VMOVAPS      Z31, Z2

@@ -105,6 +105,11 @@ func (c *comparison) byteBlocks() {
 			s.ByteBlocks[i](m, out, out[sums:], params, first, second, 100, 0x1p-9)
 		})
 	}
+	m := &MAC{Taps: c.offsets(5*taps, c.lanes), Out: c.offsets(4, c.lanes), Blocks: 1, Weights: 1, Flags: c.size % 16, Norm: c.random(2)}
+	params, words := c.random(5*taps+1), memory.Words(c.random((5*c.size+3)*c.lanes))
+	c.check("a channel of bytes", 4*c.lanes, func(s *Set, out []float32) {
+		s.ByteChannel(m, out, params, words, words[c.lanes:], words[2*c.lanes:], words[3*c.lanes:], 100, 0x1p-9)
+	})
 }
 
 func (c *comparison) copies() {

@@ -44,8 +44,9 @@ func neon() *Set {
 			macBytes4NEON,
 			macBytes5NEON,
 		},
-		Dot:  dotNEON,
-		Band: bandNEON,
+		ByteChannel: byteChannelNEON,
+		Dot:         dotNEON,
+		Band:        bandNEON,
 		Apply: [scalar.Count]ApplyFunc{
 			scalar.Neg:       applyNegNEON,
 			scalar.Abs:       applyAbsNEON,
@@ -221,6 +222,9 @@ func macBytes4NEON(m *MAC, out []float32, in []float32, params []float32, first 
 
 //go:noescape
 func macBytes5NEON(m *MAC, out []float32, in []float32, params []float32, first []uint32, second []uint32, mean float32, scale float32)
+
+//go:noescape
+func byteChannelNEON(m *MAC, out []float32, params []float32, first []uint32, second []uint32, third []uint32, fourth []uint32, mean float32, scale float32)
 
 //go:noescape
 func dotNEON(dst []float32, weights []float32, x []float32, rows []int32)

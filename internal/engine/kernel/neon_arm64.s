@@ -11437,6 +11437,449 @@ notReLU320:
 	FSTPQ (F18, F19), 0(R0)
 	RET
 
+TEXT ·byteChannelNEON(SB), NOSPLIT, $0-160
+	MOVD m+0(FP), R0
+	MOVD 48(R0), R0
+	MOVD R0, R0
+	MOVD params_base+32(FP), R1
+	MOVD m+0(FP), R2
+	MOVD 72(R2), R2
+	ADD R2<<2, R1, R1
+	MOVD m+0(FP), R2
+	MOVD 8(R2), R2
+	ADD R2<<2, R1, R1
+	MOVD out_base+8(FP), R2
+	MOVD R2, R2
+	MOVD $0, R3
+	MOVD R3, R3
+	MOVD m+0(FP), R4
+	MOVD 112(R4), R4
+	TST $2, R4
+	BEQ notResume322
+	MOVD m+0(FP), R4
+	MOVD 96(R4), R4
+	MOVD $2, R5
+	MUL R4, R5, R4
+	MOVD R2, R4
+	MOVD R0, R5
+	MOVW 0(R5), R5
+	ADD R5<<2, R4, R4
+	FLDPQ 0(R4), (F0, F1)
+	MOVD R2, R4
+	MOVD R0, R5
+	MOVW 4(R5), R5
+	ADD R5<<2, R4, R4
+	FLDPQ 0(R4), (F2, F3)
+	MOVD R2, R4
+	MOVD R0, R5
+	MOVW 8(R5), R5
+	ADD R5<<2, R4, R4
+	FLDPQ 0(R4), (F4, F5)
+	MOVD R2, R4
+	MOVD R0, R5
+	MOVW 12(R5), R5
+	ADD R5<<2, R4, R4
+	FLDPQ 0(R4), (F6, F7)
+	B done323
+
+notResume322:
+	MOVD m+0(FP), R4
+	MOVD 112(R4), R4
+	TST $1, R4
+	BEQ notBiased324
+	MOVD m+0(FP), R4
+	MOVD 88(R4), R4
+	MOVD R3, R5
+	ADD R5, R4
+	MOVD params_base+32(FP), R5
+	ADD R4<<2, R5, R4
+	VLD1R (R4), [V0.S4]
+	VMOV V0.B16, V1.B16
+	B done325
+
+notBiased324:
+	VMOVI $0, V0.B16
+	VMOV V0.B16, V1.B16
+
+done325:
+	VMOV V0.B16, V2.B16
+	VMOV V1.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V1.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V1.B16, V7.B16
+
+done323:
+	MOVD first_base+56(FP), R4
+	MOVD second_base+80(FP), R5
+	MOVD third_base+104(FP), R6
+	MOVD fourth_base+128(FP), R7
+	MOVD $constants<>+64(SB), R8
+	VLD1R (R8), [V8.S4]
+	MOVWU mean+152(FP), R8
+	VDUP R8, V9.S4
+	MOVWU scale+156(FP), R8
+	VDUP R8, V10.S4
+	MOVD m+0(FP), R8
+	MOVD 8(R8), R8
+	MOVD $-1, R9
+	MUL R8, R9, R8
+	PCALIGN $32
+
+loop326:
+	FLDPQ 0(R4), (F11, F12)
+	FLDPQ 0(R5), (F13, F14)
+	VAND V8.B16, V11.B16, V11.B16
+	VAND V8.B16, V12.B16, V12.B16
+	VAND V8.B16, V13.B16, V13.B16
+	VAND V8.B16, V14.B16, V14.B16
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V0.S4
+	VFMLA V12.S4, V15.S4, V1.S4
+	VFMLA V13.S4, V15.S4, V2.S4
+	VFMLA V14.S4, V15.S4, V3.S4
+	FLDPQ 0(R6), (F11, F12)
+	FLDPQ 0(R7), (F13, F14)
+	VAND V8.B16, V11.B16, V11.B16
+	VAND V8.B16, V12.B16, V12.B16
+	VAND V8.B16, V13.B16, V13.B16
+	VAND V8.B16, V14.B16, V14.B16
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V4.S4
+	VFMLA V12.S4, V15.S4, V5.S4
+	VFMLA V13.S4, V15.S4, V6.S4
+	VFMLA V14.S4, V15.S4, V7.S4
+	FLDPQ 0(R4), (F11, F12)
+	FLDPQ 0(R5), (F13, F14)
+	VUSHR $8, V11.S4, V11.S4
+	VUSHR $8, V12.S4, V12.S4
+	VUSHR $8, V13.S4, V13.S4
+	VUSHR $8, V14.S4, V14.S4
+	VAND V8.B16, V11.B16, V11.B16
+	VAND V8.B16, V12.B16, V12.B16
+	VAND V8.B16, V13.B16, V13.B16
+	VAND V8.B16, V14.B16, V14.B16
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	ADD $4, R9, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V0.S4
+	VFMLA V12.S4, V15.S4, V1.S4
+	VFMLA V13.S4, V15.S4, V2.S4
+	VFMLA V14.S4, V15.S4, V3.S4
+	FLDPQ 0(R6), (F11, F12)
+	FLDPQ 0(R7), (F13, F14)
+	VUSHR $8, V11.S4, V11.S4
+	VUSHR $8, V12.S4, V12.S4
+	VUSHR $8, V13.S4, V13.S4
+	VUSHR $8, V14.S4, V14.S4
+	VAND V8.B16, V11.B16, V11.B16
+	VAND V8.B16, V12.B16, V12.B16
+	VAND V8.B16, V13.B16, V13.B16
+	VAND V8.B16, V14.B16, V14.B16
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	ADD $4, R9, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V4.S4
+	VFMLA V12.S4, V15.S4, V5.S4
+	VFMLA V13.S4, V15.S4, V6.S4
+	VFMLA V14.S4, V15.S4, V7.S4
+	FLDPQ 0(R4), (F11, F12)
+	FLDPQ 0(R5), (F13, F14)
+	VUSHR $16, V11.S4, V11.S4
+	VUSHR $16, V12.S4, V12.S4
+	VUSHR $16, V13.S4, V13.S4
+	VUSHR $16, V14.S4, V14.S4
+	VAND V8.B16, V11.B16, V11.B16
+	VAND V8.B16, V12.B16, V12.B16
+	VAND V8.B16, V13.B16, V13.B16
+	VAND V8.B16, V14.B16, V14.B16
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	ADD $8, R9, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V0.S4
+	VFMLA V12.S4, V15.S4, V1.S4
+	VFMLA V13.S4, V15.S4, V2.S4
+	VFMLA V14.S4, V15.S4, V3.S4
+	FLDPQ 0(R6), (F11, F12)
+	FLDPQ 0(R7), (F13, F14)
+	VUSHR $16, V11.S4, V11.S4
+	VUSHR $16, V12.S4, V12.S4
+	VUSHR $16, V13.S4, V13.S4
+	VUSHR $16, V14.S4, V14.S4
+	VAND V8.B16, V11.B16, V11.B16
+	VAND V8.B16, V12.B16, V12.B16
+	VAND V8.B16, V13.B16, V13.B16
+	VAND V8.B16, V14.B16, V14.B16
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	ADD $8, R9, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V4.S4
+	VFMLA V12.S4, V15.S4, V5.S4
+	VFMLA V13.S4, V15.S4, V6.S4
+	VFMLA V14.S4, V15.S4, V7.S4
+	FLDPQ 0(R4), (F11, F12)
+	FLDPQ 0(R5), (F13, F14)
+	VUSHR $24, V11.S4, V11.S4
+	VUSHR $24, V12.S4, V12.S4
+	VUSHR $24, V13.S4, V13.S4
+	VUSHR $24, V14.S4, V14.S4
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	ADD $12, R9, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V0.S4
+	VFMLA V12.S4, V15.S4, V1.S4
+	VFMLA V13.S4, V15.S4, V2.S4
+	VFMLA V14.S4, V15.S4, V3.S4
+	FLDPQ 0(R6), (F11, F12)
+	FLDPQ 0(R7), (F13, F14)
+	VUSHR $24, V11.S4, V11.S4
+	VUSHR $24, V12.S4, V12.S4
+	VUSHR $24, V13.S4, V13.S4
+	VUSHR $24, V14.S4, V14.S4
+	WORD $0x4e21d96b // scvtf.4s v11, v11
+	WORD $0x4e21d98c // scvtf.4s v12, v12
+	WORD $0x4e21d9ad // scvtf.4s v13, v13
+	WORD $0x4e21d9ce // scvtf.4s v14, v14
+	WORD $0x4ea9d56b // fsub.4s v11, v11, v9
+	WORD $0x4ea9d58c // fsub.4s v12, v12, v9
+	WORD $0x4ea9d5ad // fsub.4s v13, v13, v9
+	WORD $0x4ea9d5ce // fsub.4s v14, v14, v9
+	WORD $0x6e2add6b // fmul.4s v11, v11, v10
+	WORD $0x6e2add8c // fmul.4s v12, v12, v10
+	WORD $0x6e2addad // fmul.4s v13, v13, v10
+	WORD $0x6e2addce // fmul.4s v14, v14, v10
+	ADD R8<<2, R1, R9
+	ADD $12, R9, R9
+	VLD1R (R9), [V15.S4]
+	VFMLA V11.S4, V15.S4, V4.S4
+	VFMLA V12.S4, V15.S4, V5.S4
+	VFMLA V13.S4, V15.S4, V6.S4
+	VFMLA V14.S4, V15.S4, V7.S4
+	ADD $2048, R4, R9
+	PRFM (R9), PLDL2KEEP
+	ADD $2048, R5, R9
+	PRFM (R9), PLDL2KEEP
+	ADD $2048, R6, R9
+	PRFM (R9), PLDL2KEEP
+	ADD $2048, R7, R9
+	PRFM (R9), PLDL2KEEP
+	ADD $32, R4
+	ADD $32, R5
+	ADD $32, R6
+	ADD $32, R7
+	ADDS $4, R8
+	BNE loop326
+	MOVD m+0(FP), R1
+	MOVD 112(R1), R1
+	TST $8, R1
+	BEQ notNormed327
+	MOVD m+0(FP), R1
+	MOVD 120(R1), R1
+	MOVD R3, R4
+	MOVD $2, R5
+	MUL R4, R5, R4
+	ADD R4<<2, R1, R1
+	VLD1R (R1), [V8.S4]
+	WORD $0x4ea8d400 // fsub.4s v0, v0, v8
+	WORD $0x4ea8d421 // fsub.4s v1, v1, v8
+	WORD $0x4ea8d442 // fsub.4s v2, v2, v8
+	WORD $0x4ea8d463 // fsub.4s v3, v3, v8
+	WORD $0x4ea8d484 // fsub.4s v4, v4, v8
+	WORD $0x4ea8d4a5 // fsub.4s v5, v5, v8
+	WORD $0x4ea8d4c6 // fsub.4s v6, v6, v8
+	WORD $0x4ea8d4e7 // fsub.4s v7, v7, v8
+	ADD $4, R1, R1
+	VLD1R (R1), [V8.S4]
+	WORD $0x6e28dc00 // fmul.4s v0, v0, v8
+	WORD $0x6e28dc21 // fmul.4s v1, v1, v8
+	WORD $0x6e28dc42 // fmul.4s v2, v2, v8
+	WORD $0x6e28dc63 // fmul.4s v3, v3, v8
+	WORD $0x6e28dc84 // fmul.4s v4, v4, v8
+	WORD $0x6e28dca5 // fmul.4s v5, v5, v8
+	WORD $0x6e28dcc6 // fmul.4s v6, v6, v8
+	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
+	MOVD m+0(FP), R1
+	MOVD 144(R1), R1
+	MOVD R3, R4
+	ADD R4, R1
+	MOVD params_base+32(FP), R4
+	ADD R1<<2, R4, R1
+	MOVD m+0(FP), R4
+	MOVD 152(R4), R4
+	MOVD R3, R3
+	ADD R3, R4
+	MOVD params_base+32(FP), R3
+	ADD R4<<2, R3, R3
+	VLD1R (R1), [V8.S4]
+	VLD1R (R3), [V9.S4]
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V0.S4, V10.S4
+	VMOV V10.B16, V0.B16
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V1.S4, V10.S4
+	VMOV V10.B16, V1.B16
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V2.S4, V10.S4
+	VMOV V10.B16, V2.B16
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V3.S4, V10.S4
+	VMOV V10.B16, V3.B16
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V4.S4, V10.S4
+	VMOV V10.B16, V4.B16
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V5.S4, V10.S4
+	VMOV V10.B16, V5.B16
+	VMOV V9.B16, V10.B16
+	VFMLA V8.S4, V6.S4, V10.S4
+	VMOV V10.B16, V6.B16
+	VFMLA V8.S4, V7.S4, V9.S4
+	VMOV V9.B16, V7.B16
+
+notNormed327:
+	MOVD m+0(FP), R1
+	MOVD 112(R1), R1
+	TST $4, R1
+	BEQ notReLU329
+	VMOVI $0, V8.B16
+	WORD $0x6ea0e509 // fcmgt.4s v9, v8, v0
+	VBSL V0.B16, V8.B16, V9.B16
+	VMOV V9.B16, V0.B16
+	WORD $0x6ea1e509 // fcmgt.4s v9, v8, v1
+	VBSL V1.B16, V8.B16, V9.B16
+	VMOV V9.B16, V1.B16
+	WORD $0x6ea2e509 // fcmgt.4s v9, v8, v2
+	VBSL V2.B16, V8.B16, V9.B16
+	VMOV V9.B16, V2.B16
+	WORD $0x6ea3e509 // fcmgt.4s v9, v8, v3
+	VBSL V3.B16, V8.B16, V9.B16
+	VMOV V9.B16, V3.B16
+	WORD $0x6ea4e509 // fcmgt.4s v9, v8, v4
+	VBSL V4.B16, V8.B16, V9.B16
+	VMOV V9.B16, V4.B16
+	WORD $0x6ea5e509 // fcmgt.4s v9, v8, v5
+	VBSL V5.B16, V8.B16, V9.B16
+	VMOV V9.B16, V5.B16
+	WORD $0x6ea6e509 // fcmgt.4s v9, v8, v6
+	VBSL V6.B16, V8.B16, V9.B16
+	VMOV V9.B16, V6.B16
+	WORD $0x6ea7e509 // fcmgt.4s v9, v8, v7
+	VBSL V7.B16, V8.B16, V9.B16
+	VMOV V9.B16, V7.B16
+
+notReLU329:
+	MOVD m+0(FP), R1
+	MOVD 96(R1), R1
+	MOVD $2, R3
+	MUL R1, R3, R1
+	MOVD R2, R1
+	MOVD R0, R3
+	MOVW 0(R3), R3
+	ADD R3<<2, R1, R1
+	FSTPQ (F0, F1), 0(R1)
+	MOVD R2, R1
+	MOVD R0, R3
+	MOVW 4(R3), R3
+	ADD R3<<2, R1, R1
+	FSTPQ (F2, F3), 0(R1)
+	MOVD R2, R1
+	MOVD R0, R3
+	MOVW 8(R3), R3
+	ADD R3<<2, R1, R1
+	FSTPQ (F4, F5), 0(R1)
+	MOVD R2, R1
+	MOVD R0, R0
+	MOVW 12(R0), R0
+	ADD R0<<2, R1, R0
+	FSTPQ (F6, F7), 0(R0)
+	RET
+
 TEXT ·dotNEON(SB), NOSPLIT, $0-96
 	MOVD dst_base+0(FP), R0
 	MOVD rows_base+72(FP), R1
@@ -11446,7 +11889,7 @@ TEXT ·dotNEON(SB), NOSPLIT, $0-96
 	MOVD rows_len+80(FP), R3
 	MOVD R3, R3
 
-loop322:
+loop331:
 	VMOVI $0, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOVI $0, V2.B16
@@ -11486,7 +11929,7 @@ loop322:
 	MOVD $-1, R13
 	MUL R12, R13, R12
 
-loop323:
+loop332:
 	ADD R12<<2, R2, R13
 	FLDPQ 0(R13), (F16, F17)
 	ADD R12<<2, R5, R13
@@ -11522,7 +11965,7 @@ loop323:
 	VFMLA V16.S4, V18.S4, V14.S4
 	VFMLA V17.S4, V19.S4, V15.S4
 	ADDS $8, R12
-	BNE loop323
+	BNE loop332
 	WORD $0x6e22d400 // faddp.4s v0, v0, v2
 	WORD $0x6e23d421 // faddp.4s v1, v1, v3
 	WORD $0x6e26d482 // faddp.4s v2, v4, v6
@@ -11544,7 +11987,7 @@ loop323:
 	ADD $32, R0
 	ADD $32, R1
 	SUBS $8, R3
-	BNE loop322
+	BNE loop331
 	RET
 
 TEXT ·bandNEON(SB), NOSPLIT, $0-128
@@ -11555,9 +11998,9 @@ TEXT ·bandNEON(SB), NOSPLIT, $0-128
 	ADD R3<<2, R2, R2
 	MOVD runs_len+104(FP), R3
 
-while324:
+while333:
 	CMP $3, R3
-	BLT done325
+	BLT done334
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 64(R0), (F4, F5)
@@ -11578,9 +12021,9 @@ while324:
 	ADD R6<<2, R5, R5
 	MOVW 4(R1), R6
 
-while326:
+while335:
 	CMP $1, R6
-	BLT done327
+	BLT done336
 	MOVW 0(R4), R7
 	ADD R7<<2, R2, R7
 	VLD1R (R5), [V24.S4]
@@ -11633,9 +12076,9 @@ while326:
 	ADD $4, R4
 	ADD $24, R5
 	ADD $-1, R6
-	B while326
+	B while335
 
-done327:
+done336:
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
 	FSTPQ (F4, F5), 64(R0)
@@ -11652,9 +12095,9 @@ done327:
 	ADD $384, R0
 	ADD $12, R1
 	ADD $-3, R3
-	B while324
+	B while333
 
-done325:
+done334:
 	RET
 
 TEXT ·applyNegNEON(SB), NOSPLIT, $0-48
@@ -11662,9 +12105,9 @@ TEXT ·applyNegNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while328:
+while337:
 	CMP $32, R2
-	BLT done329
+	BLT done338
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11686,13 +12129,13 @@ while328:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while328
+	B while337
 
-done329:
+done338:
 
-while330:
+while339:
 	CMP $8, R2
-	BLT done331
+	BLT done340
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -11702,9 +12145,9 @@ while330:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while330
+	B while339
 
-done331:
+done340:
 	RET
 
 TEXT ·applyAbsNEON(SB), NOSPLIT, $0-48
@@ -11712,9 +12155,9 @@ TEXT ·applyAbsNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while332:
+while341:
 	CMP $32, R2
-	BLT done333
+	BLT done342
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11736,13 +12179,13 @@ while332:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while332
+	B while341
 
-done333:
+done342:
 
-while334:
+while343:
 	CMP $8, R2
-	BLT done335
+	BLT done344
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+72(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -11752,9 +12195,9 @@ while334:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while334
+	B while343
 
-done335:
+done344:
 	RET
 
 TEXT ·applySquareNEON(SB), NOSPLIT, $0-48
@@ -11762,9 +12205,9 @@ TEXT ·applySquareNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while336:
+while345:
 	CMP $32, R2
-	BLT done337
+	BLT done346
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11784,13 +12227,13 @@ while336:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while336
+	B while345
 
-done337:
+done346:
 
-while338:
+while347:
 	CMP $8, R2
-	BLT done339
+	BLT done348
 	FLDPQ 0(R1), (F0, F1)
 	WORD $0x6e20dc00 // fmul.4s v0, v0, v0
 	WORD $0x6e21dc21 // fmul.4s v1, v1, v1
@@ -11798,9 +12241,9 @@ while338:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while338
+	B while347
 
-done339:
+done348:
 	RET
 
 TEXT ·applySqrtNEON(SB), NOSPLIT, $0-48
@@ -11808,9 +12251,9 @@ TEXT ·applySqrtNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while340:
+while349:
 	CMP $64, R2
-	BLT done341
+	BLT done350
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11846,13 +12289,13 @@ while340:
 	ADD $256, R0
 	ADD $256, R1
 	ADD $-64, R2
-	B while340
+	B while349
 
-done341:
+done350:
 
-while342:
+while351:
 	CMP $8, R2
-	BLT done343
+	BLT done352
 	FLDPQ 0(R1), (F0, F1)
 	WORD $0x6ea1f800 // fsqrt.4s v0, v0
 	WORD $0x6ea1f821 // fsqrt.4s v1, v1
@@ -11860,9 +12303,9 @@ while342:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while342
+	B while351
 
-done343:
+done352:
 	RET
 
 TEXT ·applyFloorNEON(SB), NOSPLIT, $0-48
@@ -11870,9 +12313,9 @@ TEXT ·applyFloorNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while344:
+while353:
 	CMP $64, R2
-	BLT done345
+	BLT done354
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11908,13 +12351,13 @@ while344:
 	ADD $256, R0
 	ADD $256, R1
 	ADD $-64, R2
-	B while344
+	B while353
 
-done345:
+done354:
 
-while346:
+while355:
 	CMP $8, R2
-	BLT done347
+	BLT done356
 	FLDPQ 0(R1), (F0, F1)
 	WORD $0x4e219800 // frintm.4s v0, v0
 	WORD $0x4e219821 // frintm.4s v1, v1
@@ -11922,9 +12365,9 @@ while346:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while346
+	B while355
 
-done347:
+done356:
 	RET
 
 TEXT ·applyRoundNEON(SB), NOSPLIT, $0-48
@@ -11932,9 +12375,9 @@ TEXT ·applyRoundNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while348:
+while357:
 	CMP $64, R2
-	BLT done349
+	BLT done358
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -11970,13 +12413,13 @@ while348:
 	ADD $256, R0
 	ADD $256, R1
 	ADD $-64, R2
-	B while348
+	B while357
 
-done349:
+done358:
 
-while350:
+while359:
 	CMP $8, R2
-	BLT done351
+	BLT done360
 	FLDPQ 0(R1), (F0, F1)
 	WORD $0x4e218800 // frintn.4s v0, v0
 	WORD $0x4e218821 // frintn.4s v1, v1
@@ -11984,9 +12427,9 @@ while350:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while350
+	B while359
 
-done351:
+done360:
 	RET
 
 TEXT ·applySignNEON(SB), NOSPLIT, $0-48
@@ -11994,9 +12437,9 @@ TEXT ·applySignNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while352:
+while361:
 	CMP $16, R2
-	BLT done353
+	BLT done362
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	VMOVI $0, V4.B16
@@ -12049,13 +12492,13 @@ while352:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B while352
+	B while361
 
-done353:
+done362:
 
-while354:
+while363:
 	CMP $8, R2
-	BLT done355
+	BLT done364
 	FLDPQ 0(R1), (F0, F1)
 	VMOVI $0, V2.B16
 	WORD $0x6ea0e443 // fcmgt.4s v3, v2, v0
@@ -12086,9 +12529,9 @@ while354:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while354
+	B while363
 
-done355:
+done364:
 	RET
 
 TEXT ·applyExpNEON(SB), NOSPLIT, $0-48
@@ -12096,9 +12539,9 @@ TEXT ·applyExpNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while356:
+while365:
 	CMP $32, R2
-	BLT done357
+	BLT done366
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -12390,7 +12833,7 @@ while356:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual358
+	BEQ usual367
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V10.S4, V9.S4
@@ -12408,7 +12851,7 @@ while356:
 	VSUB V9.S4, V10.S4, V10.S4
 	VSUB V8.S4, V11.S4, V11.S4
 
-usual358:
+usual367:
 	MOVD $constants<>+128(SB), R3
 	VLD1R (R3), [V8.S4]
 	MOVD $constants<>+96(SB), R3
@@ -12426,7 +12869,7 @@ usual358:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual359
+	BEQ usual368
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -12444,7 +12887,7 @@ usual358:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual359:
+usual368:
 	MOVD $constants<>+128(SB), R3
 	VLD1R (R3), [V8.S4]
 	MOVD $constants<>+96(SB), R3
@@ -12462,7 +12905,7 @@ usual359:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual360
+	BEQ usual369
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V14.S4, V9.S4
@@ -12480,7 +12923,7 @@ usual359:
 	VSUB V9.S4, V14.S4, V14.S4
 	VSUB V8.S4, V15.S4, V15.S4
 
-usual360:
+usual369:
 	MOVD $constants<>+128(SB), R3
 	VLD1R (R3), [V8.S4]
 	MOVD $constants<>+96(SB), R3
@@ -12498,7 +12941,7 @@ usual360:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual361
+	BEQ usual370
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V16.S4, V9.S4
@@ -12516,7 +12959,7 @@ usual360:
 	VSUB V9.S4, V16.S4, V16.S4
 	VSUB V8.S4, V17.S4, V17.S4
 
-usual361:
+usual370:
 	VSHL $23, V10.S4, V8.S4
 	VSHL $23, V11.S4, V9.S4
 	VSHL $23, V12.S4, V10.S4
@@ -12540,13 +12983,13 @@ usual361:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while356
+	B while365
 
-done357:
+done366:
 
-while362:
+while371:
 	CMP $8, R2
-	BLT done363
+	BLT done372
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+84(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -12649,7 +13092,7 @@ while362:
 	FMOVS F2, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual364
+	BEQ usual373
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V2.S4]
 	VSUB V2.S4, V4.S4, V3.S4
@@ -12667,7 +13110,7 @@ while362:
 	VSUB V3.S4, V4.S4, V4.S4
 	VSUB V2.S4, V5.S4, V5.S4
 
-usual364:
+usual373:
 	VSHL $23, V4.S4, V2.S4
 	VSHL $23, V5.S4, V3.S4
 	WORD $0x6e22dc00 // fmul.4s v0, v0, v2
@@ -12676,9 +13119,9 @@ usual364:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while362
+	B while371
 
-done363:
+done372:
 	RET
 
 TEXT ·applyDecayNEON(SB), NOSPLIT, $0-48
@@ -12686,9 +13129,9 @@ TEXT ·applyDecayNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while365:
+while374:
 	CMP $24, R2
-	BLT done366
+	BLT done375
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -12902,13 +13345,13 @@ while365:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while365
+	B while374
 
-done366:
+done375:
 
-while367:
+while376:
 	CMP $8, R2
-	BLT done368
+	BLT done377
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+132(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -12994,9 +13437,9 @@ while367:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while367
+	B while376
 
-done368:
+done377:
 	RET
 
 TEXT ·applyLogNEON(SB), NOSPLIT, $0-48
@@ -13004,9 +13447,9 @@ TEXT ·applyLogNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while369:
+while378:
 	CMP $16, R2
-	BLT done370
+	BLT done379
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD $constants<>+136(SB), R3
@@ -13150,7 +13593,7 @@ while369:
 	FMOVS F5, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual371
+	BEQ usual380
 	MOVD $constants<>+168(SB), R3
 	VLD1R (R3), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -13262,13 +13705,13 @@ while369:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual371:
+usual380:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual372
+	BEQ usual381
 	MOVD $constants<>+168(SB), R3
 	VLD1R (R3), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -13380,19 +13823,19 @@ usual371:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual372:
+usual381:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B while369
+	B while378
 
-done370:
+done379:
 
-while373:
+while382:
 	CMP $8, R2
-	BLT done374
+	BLT done383
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+136(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -13477,7 +13920,7 @@ while373:
 	FMOVS F2, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual375
+	BEQ usual384
 	MOVD $constants<>+168(SB), R3
 	VLD1R (R3), [V2.S4]
 	WORD $0x6ea0e443 // fcmgt.4s v3, v2, v0
@@ -13589,14 +14032,14 @@ while373:
 	VORR V0.B16, V3.B16, V4.B16
 	VORR V1.B16, V2.B16, V5.B16
 
-usual375:
+usual384:
 	FSTPQ (F4, F5), 0(R0)
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while373
+	B while382
 
-done374:
+done383:
 	RET
 
 TEXT ·applyLog1pNEON(SB), NOSPLIT, $0-48
@@ -13604,9 +14047,9 @@ TEXT ·applyLog1pNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while376:
+while385:
 	CMP $16, R2
-	BLT done377
+	BLT done386
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD $constants<>+80(SB), R3
@@ -13756,7 +14199,7 @@ while376:
 	FMOVS F9, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual378
+	BEQ usual387
 	MOVD $constants<>+168(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6ea5e52a // fcmgt.4s v10, v9, v5
@@ -13868,13 +14311,13 @@ while376:
 	VORR V5.B16, V10.B16, V12.B16
 	VORR V6.B16, V9.B16, V13.B16
 
-usual378:
+usual387:
 	VORR V8.B16, V11.B16, V5.B16
 	WORD $0x6eb0a8a5 // umaxv.4s v5, v5
 	FMOVS F5, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual379
+	BEQ usual388
 	MOVD $constants<>+168(SB), R3
 	VLD1R (R3), [V5.S4]
 	WORD $0x6ea7e4a6 // fcmgt.4s v6, v5, v7
@@ -13986,7 +14429,7 @@ usual378:
 	VORR V7.B16, V6.B16, V14.B16
 	VORR V4.B16, V5.B16, V15.B16
 
-usual379:
+usual388:
 	MOVD $constants<>+140(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x4e24d405 // fadd.4s v5, v0, v4
@@ -14104,13 +14547,13 @@ usual379:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B while376
+	B while385
 
-done377:
+done386:
 
-while380:
+while389:
 	CMP $8, R2
-	BLT done381
+	BLT done390
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+80(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -14199,7 +14642,7 @@ while380:
 	FMOVS F4, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual382
+	BEQ usual391
 	MOVD $constants<>+168(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6ea3e485 // fcmgt.4s v5, v4, v3
@@ -14311,7 +14754,7 @@ while380:
 	VORR V3.B16, V5.B16, V6.B16
 	VORR V2.B16, V4.B16, V7.B16
 
-usual382:
+usual391:
 	MOVD $constants<>+140(SB), R3
 	VLD1R (R3), [V2.S4]
 	WORD $0x4e22d403 // fadd.4s v3, v0, v2
@@ -14380,9 +14823,9 @@ usual382:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while380
+	B while389
 
-done381:
+done390:
 	RET
 
 TEXT ·applySinNEON(SB), NOSPLIT, $0-48
@@ -14390,9 +14833,9 @@ TEXT ·applySinNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while383:
+while392:
 	CMP $16, R2
-	BLT done384
+	BLT done393
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD $constants<>+196(SB), R3
@@ -14475,7 +14918,7 @@ while383:
 	FMOVS F9, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual385
+	BEQ usual394
 	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -15168,13 +15611,13 @@ while383:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual385:
+usual394:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual386
+	BEQ usual395
 	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -15867,7 +16310,7 @@ usual385:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual386:
+usual395:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -15997,13 +16440,13 @@ usual386:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B while383
+	B while392
 
-done384:
+done393:
 
-while387:
+while396:
 	CMP $8, R2
-	BLT done388
+	BLT done397
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+196(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -16055,7 +16498,7 @@ while387:
 	FMOVS F4, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual389
+	BEQ usual398
 	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc05 // fmul.4s v5, v0, v4
@@ -16748,7 +17191,7 @@ while387:
 	VBSL V3.B16, V5.B16, V4.B16
 	VMOV V4.B16, V3.B16
 
-usual389:
+usual398:
 	WORD $0x6e22dc44 // fmul.4s v4, v2, v2
 	WORD $0x6e23dc65 // fmul.4s v5, v3, v3
 	MOVD $constants<>+272(SB), R3
@@ -16821,9 +17264,9 @@ usual389:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while387
+	B while396
 
-done388:
+done397:
 	RET
 
 TEXT ·applyCosNEON(SB), NOSPLIT, $0-48
@@ -16831,9 +17274,9 @@ TEXT ·applyCosNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while390:
+while399:
 	CMP $16, R2
-	BLT done391
+	BLT done400
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD $constants<>+196(SB), R3
@@ -16928,7 +17371,7 @@ while390:
 	FMOVS F9, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual392
+	BEQ usual401
 	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -17621,13 +18064,13 @@ while390:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual392:
+usual401:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual393
+	BEQ usual402
 	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -18320,7 +18763,7 @@ usual392:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual393:
+usual402:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -18452,13 +18895,13 @@ usual393:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B while390
+	B while399
 
-done391:
+done400:
 
-while394:
+while403:
 	CMP $8, R2
-	BLT done395
+	BLT done404
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+196(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -18518,7 +18961,7 @@ while394:
 	FMOVS F4, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual396
+	BEQ usual405
 	MOVD $constants<>+220(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc05 // fmul.4s v5, v0, v4
@@ -19211,7 +19654,7 @@ while394:
 	VBSL V2.B16, V5.B16, V4.B16
 	VMOV V4.B16, V2.B16
 
-usual396:
+usual405:
 	WORD $0x6e23dc64 // fmul.4s v4, v3, v3
 	WORD $0x6e22dc45 // fmul.4s v5, v2, v2
 	MOVD $constants<>+272(SB), R3
@@ -19288,9 +19731,9 @@ usual396:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while394
+	B while403
 
-done395:
+done404:
 	RET
 
 TEXT ·applyTanhNEON(SB), NOSPLIT, $0-48
@@ -19298,9 +19741,9 @@ TEXT ·applyTanhNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while397:
+while406:
 	CMP $32, R2
-	BLT done398
+	BLT done407
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -19609,13 +20052,13 @@ while397:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while397
+	B while406
 
-done398:
+done407:
 
-while399:
+while408:
 	CMP $8, R2
-	BLT done400
+	BLT done409
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+296(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -19708,9 +20151,9 @@ while399:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while399
+	B while408
 
-done400:
+done409:
 	RET
 
 TEXT ·applySigmoidNEON(SB), NOSPLIT, $0-48
@@ -19718,9 +20161,9 @@ TEXT ·applySigmoidNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while401:
+while410:
 	CMP $24, R2
-	BLT done402
+	BLT done411
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -19969,13 +20412,13 @@ while401:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while401
+	B while410
 
-done402:
+done411:
 
-while403:
+while412:
 	CMP $8, R2
-	BLT done404
+	BLT done413
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -20076,9 +20519,9 @@ while403:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while403
+	B while412
 
-done404:
+done413:
 	RET
 
 TEXT ·applySoftplusNEON(SB), NOSPLIT, $0-48
@@ -20086,9 +20529,9 @@ TEXT ·applySoftplusNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while405:
+while414:
 	CMP $24, R2
-	BLT done406
+	BLT done415
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -20465,13 +20908,13 @@ while405:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while405
+	B while414
 
-done406:
+done415:
 
-while407:
+while416:
 	CMP $8, R2
-	BLT done408
+	BLT done417
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -20620,9 +21063,9 @@ while407:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while407
+	B while416
 
-done408:
+done417:
 	RET
 
 TEXT ·applyReLUNEON(SB), NOSPLIT, $0-48
@@ -20630,9 +21073,9 @@ TEXT ·applyReLUNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while409:
+while418:
 	CMP $64, R2
-	BLT done410
+	BLT done419
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -20701,13 +21144,13 @@ while409:
 	ADD $256, R0
 	ADD $256, R1
 	ADD $-64, R2
-	B while409
+	B while418
 
-done410:
+done419:
 
-while411:
+while420:
 	CMP $8, R2
-	BLT done412
+	BLT done421
 	FLDPQ 0(R1), (F0, F1)
 	VMOVI $0, V2.B16
 	WORD $0x6ea0e443 // fcmgt.4s v3, v2, v0
@@ -20720,9 +21163,9 @@ while411:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while411
+	B while420
 
-done412:
+done421:
 	RET
 
 TEXT ·applyLeakyReLUNEON(SB), NOSPLIT, $0-48
@@ -20730,9 +21173,9 @@ TEXT ·applyLeakyReLUNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while413:
+while422:
 	CMP $32, R2
-	BLT done414
+	BLT done423
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -20778,13 +21221,13 @@ while413:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while413
+	B while422
 
-done414:
+done423:
 
-while415:
+while424:
 	CMP $8, R2
-	BLT done416
+	BLT done425
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+336(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -20800,9 +21243,9 @@ while415:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while415
+	B while424
 
-done416:
+done425:
 	RET
 
 TEXT ·applyELUNEON(SB), NOSPLIT, $0-48
@@ -20810,9 +21253,9 @@ TEXT ·applyELUNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while417:
+while426:
 	CMP $24, R2
-	BLT done418
+	BLT done427
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -21072,13 +21515,13 @@ while417:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while417
+	B while426
 
-done418:
+done427:
 
-while419:
+while428:
 	CMP $8, R2
-	BLT done420
+	BLT done429
 	FLDPQ 0(R1), (F0, F1)
 	VMOVI $0, V2.B16
 	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
@@ -21182,9 +21625,9 @@ while419:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while419
+	B while428
 
-done420:
+done429:
 	RET
 
 TEXT ·applyGELUNEON(SB), NOSPLIT, $0-48
@@ -21192,9 +21635,9 @@ TEXT ·applyGELUNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while421:
+while430:
 	CMP $16, R2
-	BLT done422
+	BLT done431
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	MOVD $constants<>+340(SB), R3
@@ -21521,13 +21964,13 @@ while421:
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
-	B while421
+	B while430
 
-done422:
+done431:
 
-while423:
+while432:
 	CMP $8, R2
-	BLT done424
+	BLT done433
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+340(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -21712,9 +22155,9 @@ while423:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while423
+	B while432
 
-done424:
+done433:
 	RET
 
 TEXT ·applySiLUNEON(SB), NOSPLIT, $0-48
@@ -21722,9 +22165,9 @@ TEXT ·applySiLUNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while425:
+while434:
 	CMP $24, R2
-	BLT done426
+	BLT done435
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -21979,13 +22422,13 @@ while425:
 	ADD $96, R0
 	ADD $96, R1
 	ADD $-24, R2
-	B while425
+	B while434
 
-done426:
+done435:
 
-while427:
+while436:
 	CMP $8, R2
-	BLT done428
+	BLT done437
 	FLDPQ 0(R1), (F0, F1)
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V2.S4]
@@ -22088,9 +22531,9 @@ while427:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while427
+	B while436
 
-done428:
+done437:
 	RET
 
 TEXT ·applyStepNEON(SB), NOSPLIT, $0-48
@@ -22098,9 +22541,9 @@ TEXT ·applyStepNEON(SB), NOSPLIT, $0-48
 	MOVD src_base+24(FP), R1
 	MOVD dst_len+8(FP), R2
 
-while429:
+while438:
 	CMP $32, R2
-	BLT done430
+	BLT done439
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 32(R1), (F2, F3)
 	FLDPQ 64(R1), (F4, F5)
@@ -22164,13 +22607,13 @@ while429:
 	ADD $128, R0
 	ADD $128, R1
 	ADD $-32, R2
-	B while429
+	B while438
 
-done430:
+done439:
 
-while431:
+while440:
 	CMP $8, R2
-	BLT done432
+	BLT done441
 	FLDPQ 0(R1), (F0, F1)
 	VMOVI $0, V2.B16
 	WORD $0x6ea2e403 // fcmgt.4s v3, v0, v2
@@ -22192,9 +22635,9 @@ while431:
 	ADD $32, R0
 	ADD $32, R1
 	ADD $-8, R2
-	B while431
+	B while440
 
-done432:
+done441:
 	RET
 
 TEXT ·crossNEON(SB), NOSPLIT, $0-112
@@ -22202,7 +22645,7 @@ TEXT ·crossNEON(SB), NOSPLIT, $0-112
 	MOVD blocks_len+88(FP), R1
 	MOVD R1, R1
 
-loop433:
+loop442:
 	MOVD left_base+32(FP), R2
 	MOVW 0(R0), R3
 	ADD R3<<2, R2, R2
@@ -22241,7 +22684,7 @@ loop433:
 	MUL R8, R9, R8
 	MOVD taps+104(FP), R9
 
-loop434:
+loop443:
 	FLDPQ 0(R5), (F16, F17)
 	ADD R6<<2, R5, R10
 	FLDPQ 0(R10), (F18, F19)
@@ -22271,7 +22714,7 @@ loop434:
 	ADD R7, R4
 	ADD R8, R5
 	SUBS $1, R9
-	BNE loop434
+	BNE loop443
 	MOVD out_base+8(FP), R2
 	MOVW 8(R0), R3
 	ADD R3<<2, R2, R2
@@ -22299,7 +22742,7 @@ loop434:
 	ADD R4, R2
 	ADD $12, R0
 	SUBS $3, R1
-	BNE loop433
+	BNE loop442
 	RET
 
 TEXT ·dense1IdentityNEON(SB), NOSPLIT, $0-136
@@ -22314,7 +22757,7 @@ TEXT ·dense1IdentityNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop435:
+loop444:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -22329,7 +22772,7 @@ loop435:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop436:
+loop445:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -22358,7 +22801,7 @@ loop436:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop437:
+loop446:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -22394,7 +22837,7 @@ loop437:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop437
+	BNE loop446
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -22412,7 +22855,7 @@ loop437:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop436
+	BNE loop445
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -22427,7 +22870,7 @@ loop437:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop435
+	BNE loop444
 	RET
 
 TEXT ·dense1TanhNEON(SB), NOSPLIT, $0-136
@@ -22442,7 +22885,7 @@ TEXT ·dense1TanhNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop438:
+loop447:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -22457,7 +22900,7 @@ loop438:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop439:
+loop448:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -22486,7 +22929,7 @@ loop439:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop440:
+loop449:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -22522,7 +22965,7 @@ loop440:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop440
+	BNE loop449
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -23142,7 +23585,7 @@ loop440:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop439
+	BNE loop448
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -23157,7 +23600,7 @@ loop440:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop438
+	BNE loop447
 	RET
 
 TEXT ·dense1SigmoidNEON(SB), NOSPLIT, $0-136
@@ -23172,7 +23615,7 @@ TEXT ·dense1SigmoidNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop441:
+loop450:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -23187,7 +23630,7 @@ loop441:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop442:
+loop451:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -23216,7 +23659,7 @@ loop442:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop443:
+loop452:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -23252,7 +23695,7 @@ loop443:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop443
+	BNE loop452
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -23925,7 +24368,7 @@ loop443:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop442
+	BNE loop451
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -23940,7 +24383,7 @@ loop443:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop441
+	BNE loop450
 	RET
 
 TEXT ·dense1SoftplusNEON(SB), NOSPLIT, $0-136
@@ -23955,7 +24398,7 @@ TEXT ·dense1SoftplusNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop444:
+loop453:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -23970,7 +24413,7 @@ loop444:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop445:
+loop454:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -23999,7 +24442,7 @@ loop445:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop446:
+loop455:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -24035,7 +24478,7 @@ loop446:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop446
+	BNE loop455
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -25052,7 +25495,7 @@ loop446:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop445
+	BNE loop454
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -25067,7 +25510,7 @@ loop446:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop444
+	BNE loop453
 	RET
 
 TEXT ·dense1ReLUNEON(SB), NOSPLIT, $0-136
@@ -25082,7 +25525,7 @@ TEXT ·dense1ReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop447:
+loop456:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -25097,7 +25540,7 @@ loop447:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop448:
+loop457:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -25126,7 +25569,7 @@ loop448:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop449:
+loop458:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -25162,7 +25605,7 @@ loop449:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop449
+	BNE loop458
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -25229,7 +25672,7 @@ loop449:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop448
+	BNE loop457
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -25244,7 +25687,7 @@ loop449:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop447
+	BNE loop456
 	RET
 
 TEXT ·dense1LeakyReLUNEON(SB), NOSPLIT, $0-136
@@ -25259,7 +25702,7 @@ TEXT ·dense1LeakyReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop450:
+loop459:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -25274,7 +25717,7 @@ loop450:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop451:
+loop460:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -25303,7 +25746,7 @@ loop451:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop452:
+loop461:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -25339,7 +25782,7 @@ loop452:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop452
+	BNE loop461
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -25433,7 +25876,7 @@ loop452:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop451
+	BNE loop460
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -25448,7 +25891,7 @@ loop452:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop450
+	BNE loop459
 	RET
 
 TEXT ·dense1ELUNEON(SB), NOSPLIT, $0-136
@@ -25463,7 +25906,7 @@ TEXT ·dense1ELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop453:
+loop462:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -25478,7 +25921,7 @@ loop453:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop454:
+loop463:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -25507,7 +25950,7 @@ loop454:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop455:
+loop464:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -25543,7 +25986,7 @@ loop455:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop455
+	BNE loop464
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -26245,7 +26688,7 @@ loop455:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop454
+	BNE loop463
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -26260,7 +26703,7 @@ loop455:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop453
+	BNE loop462
 	RET
 
 TEXT ·dense1GELUNEON(SB), NOSPLIT, $0-136
@@ -26275,7 +26718,7 @@ TEXT ·dense1GELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop456:
+loop465:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -26290,7 +26733,7 @@ loop456:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop457:
+loop466:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -26319,7 +26762,7 @@ loop457:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop458:
+loop467:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -26355,7 +26798,7 @@ loop458:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop458
+	BNE loop467
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -27661,7 +28104,7 @@ loop458:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop457
+	BNE loop466
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -27676,7 +28119,7 @@ loop458:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop456
+	BNE loop465
 	RET
 
 TEXT ·dense1SiLUNEON(SB), NOSPLIT, $0-136
@@ -27691,7 +28134,7 @@ TEXT ·dense1SiLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop459:
+loop468:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -27706,7 +28149,7 @@ loop459:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop460:
+loop469:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -27735,7 +28178,7 @@ loop460:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop461:
+loop470:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -27771,7 +28214,7 @@ loop461:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop461
+	BNE loop470
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -28460,7 +28903,7 @@ loop461:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop460
+	BNE loop469
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -28475,7 +28918,7 @@ loop461:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop459
+	BNE loop468
 	RET
 
 TEXT ·dense1StepNEON(SB), NOSPLIT, $0-136
@@ -28490,7 +28933,7 @@ TEXT ·dense1StepNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop462:
+loop471:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -28505,7 +28948,7 @@ loop462:
 	MOVD biases_len+80(FP), R12
 	MOVD R12, R12
 
-loop463:
+loop472:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	ADD $4, R5, R13
@@ -28534,7 +28977,7 @@ loop463:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop464:
+loop473:
 	FLDPQ 0(R13), (F16, F17)
 	VLD1R (R7), [V18.S4]
 	VFMLA V16.S4, V18.S4, V0.S4
@@ -28570,7 +29013,7 @@ loop464:
 	ADD $4, R9
 	ADD $4, R10
 	SUBS $1, R14
-	BNE loop464
+	BNE loop473
 	MOVD $28, R13
 	MUL R6, R13, R13
 	ADD R13, R7
@@ -28700,7 +29143,7 @@ loop464:
 	ADD $256, R11
 	ADD $32, R5
 	SUBS $8, R12
-	BNE loop463
+	BNE loop472
 	MOVD inStride+112(FP), R5
 	MOVD $4, R6
 	MUL R5, R6, R5
@@ -28715,7 +29158,7 @@ loop464:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $1, R4
-	BNE loop462
+	BNE loop471
 	RET
 
 TEXT ·dense2IdentityNEON(SB), NOSPLIT, $0-136
@@ -28730,7 +29173,7 @@ TEXT ·dense2IdentityNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop465:
+loop474:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -28741,7 +29184,7 @@ loop465:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop466:
+loop475:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -28769,7 +29212,7 @@ loop466:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop467:
+loop476:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -28799,7 +29242,7 @@ loop467:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop467
+	BNE loop476
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -28819,7 +29262,7 @@ loop467:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop466
+	BNE loop475
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -28834,7 +29277,7 @@ loop467:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop465
+	BNE loop474
 	RET
 
 TEXT ·dense2TanhNEON(SB), NOSPLIT, $0-136
@@ -28849,7 +29292,7 @@ TEXT ·dense2TanhNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop468:
+loop477:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -28860,7 +29303,7 @@ loop468:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop469:
+loop478:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -28888,7 +29331,7 @@ loop469:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop470:
+loop479:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -28918,7 +29361,7 @@ loop470:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop470
+	BNE loop479
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -29544,7 +29987,7 @@ loop470:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop469
+	BNE loop478
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -29559,7 +30002,7 @@ loop470:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop468
+	BNE loop477
 	RET
 
 TEXT ·dense2SigmoidNEON(SB), NOSPLIT, $0-136
@@ -29574,7 +30017,7 @@ TEXT ·dense2SigmoidNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop471:
+loop480:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -29585,7 +30028,7 @@ loop471:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop472:
+loop481:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -29613,7 +30056,7 @@ loop472:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop473:
+loop482:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -29643,7 +30086,7 @@ loop473:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop473
+	BNE loop482
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -30324,7 +30767,7 @@ loop473:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop472
+	BNE loop481
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -30339,7 +30782,7 @@ loop473:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop471
+	BNE loop480
 	RET
 
 TEXT ·dense2SoftplusNEON(SB), NOSPLIT, $0-136
@@ -30354,7 +30797,7 @@ TEXT ·dense2SoftplusNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop474:
+loop483:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -30365,7 +30808,7 @@ loop474:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop475:
+loop484:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -30393,7 +30836,7 @@ loop475:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop476:
+loop485:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -30423,7 +30866,7 @@ loop476:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop476
+	BNE loop485
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -31448,7 +31891,7 @@ loop476:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop475
+	BNE loop484
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -31463,7 +31906,7 @@ loop476:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop474
+	BNE loop483
 	RET
 
 TEXT ·dense2ReLUNEON(SB), NOSPLIT, $0-136
@@ -31478,7 +31921,7 @@ TEXT ·dense2ReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop477:
+loop486:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -31489,7 +31932,7 @@ loop477:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop478:
+loop487:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -31517,7 +31960,7 @@ loop478:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop479:
+loop488:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -31547,7 +31990,7 @@ loop479:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop479
+	BNE loop488
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -31616,7 +32059,7 @@ loop479:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop478
+	BNE loop487
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -31631,7 +32074,7 @@ loop479:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop477
+	BNE loop486
 	RET
 
 TEXT ·dense2LeakyReLUNEON(SB), NOSPLIT, $0-136
@@ -31646,7 +32089,7 @@ TEXT ·dense2LeakyReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop480:
+loop489:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -31657,7 +32100,7 @@ loop480:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop481:
+loop490:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -31685,7 +32128,7 @@ loop481:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop482:
+loop491:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -31715,7 +32158,7 @@ loop482:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop482
+	BNE loop491
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -31815,7 +32258,7 @@ loop482:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop481
+	BNE loop490
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -31830,7 +32273,7 @@ loop482:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop480
+	BNE loop489
 	RET
 
 TEXT ·dense2ELUNEON(SB), NOSPLIT, $0-136
@@ -31845,7 +32288,7 @@ TEXT ·dense2ELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop483:
+loop492:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -31856,7 +32299,7 @@ loop483:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop484:
+loop493:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -31884,7 +32327,7 @@ loop484:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop485:
+loop494:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -31914,7 +32357,7 @@ loop485:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop485
+	BNE loop494
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -32624,7 +33067,7 @@ loop485:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop484
+	BNE loop493
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -32639,7 +33082,7 @@ loop485:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop483
+	BNE loop492
 	RET
 
 TEXT ·dense2GELUNEON(SB), NOSPLIT, $0-136
@@ -32654,7 +33097,7 @@ TEXT ·dense2GELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop486:
+loop495:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -32665,7 +33108,7 @@ loop486:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop487:
+loop496:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -32693,7 +33136,7 @@ loop487:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop488:
+loop497:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -32723,7 +33166,7 @@ loop488:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop488
+	BNE loop497
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -34037,7 +34480,7 @@ loop488:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop487
+	BNE loop496
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -34052,7 +34495,7 @@ loop488:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop486
+	BNE loop495
 	RET
 
 TEXT ·dense2SiLUNEON(SB), NOSPLIT, $0-136
@@ -34067,7 +34510,7 @@ TEXT ·dense2SiLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop489:
+loop498:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -34078,7 +34521,7 @@ loop489:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop490:
+loop499:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -34106,7 +34549,7 @@ loop490:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop491:
+loop500:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -34136,7 +34579,7 @@ loop491:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop491
+	BNE loop500
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -34833,7 +35276,7 @@ loop491:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop490
+	BNE loop499
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -34848,7 +35291,7 @@ loop491:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop489
+	BNE loop498
 	RET
 
 TEXT ·dense2StepNEON(SB), NOSPLIT, $0-136
@@ -34863,7 +35306,7 @@ TEXT ·dense2StepNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop492:
+loop501:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -34874,7 +35317,7 @@ loop492:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop493:
+loop502:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -34902,7 +35345,7 @@ loop493:
 	MOVD R6, R14
 	PCALIGN $32
 
-loop494:
+loop503:
 	FLDPQ 0(R12), (F16, F17)
 	ADD R13<<2, R12, R15
 	FLDPQ 0(R15), (F18, F19)
@@ -34932,7 +35375,7 @@ loop494:
 	ADD $4, R7
 	ADD $4, R8
 	SUBS $1, R14
-	BNE loop494
+	BNE loop503
 	MOVD $12, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -35068,7 +35511,7 @@ loop494:
 	ADD $128, R9
 	ADD $16, R5
 	SUBS $4, R11
-	BNE loop493
+	BNE loop502
 	MOVD inStride+112(FP), R5
 	MOVD $8, R6
 	MUL R5, R6, R5
@@ -35083,7 +35526,7 @@ loop494:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $2, R4
-	BNE loop492
+	BNE loop501
 	RET
 
 TEXT ·dense4IdentityNEON(SB), NOSPLIT, $0-136
@@ -35098,7 +35541,7 @@ TEXT ·dense4IdentityNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop495:
+loop504:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -35109,7 +35552,7 @@ loop495:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop496:
+loop505:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -35137,7 +35580,7 @@ loop496:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop497:
+loop506:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -35167,7 +35610,7 @@ loop497:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop497
+	BNE loop506
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -35187,7 +35630,7 @@ loop497:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop496
+	BNE loop505
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -35202,7 +35645,7 @@ loop497:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop495
+	BNE loop504
 	RET
 
 TEXT ·dense4TanhNEON(SB), NOSPLIT, $0-136
@@ -35217,7 +35660,7 @@ TEXT ·dense4TanhNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop498:
+loop507:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -35228,7 +35671,7 @@ loop498:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop499:
+loop508:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -35256,7 +35699,7 @@ loop499:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop500:
+loop509:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -35286,7 +35729,7 @@ loop500:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop500
+	BNE loop509
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -35912,7 +36355,7 @@ loop500:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop499
+	BNE loop508
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -35927,7 +36370,7 @@ loop500:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop498
+	BNE loop507
 	RET
 
 TEXT ·dense4SigmoidNEON(SB), NOSPLIT, $0-136
@@ -35942,7 +36385,7 @@ TEXT ·dense4SigmoidNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop501:
+loop510:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -35953,7 +36396,7 @@ loop501:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop502:
+loop511:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -35981,7 +36424,7 @@ loop502:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop503:
+loop512:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -36011,7 +36454,7 @@ loop503:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop503
+	BNE loop512
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -36692,7 +37135,7 @@ loop503:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop502
+	BNE loop511
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -36707,7 +37150,7 @@ loop503:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop501
+	BNE loop510
 	RET
 
 TEXT ·dense4SoftplusNEON(SB), NOSPLIT, $0-136
@@ -36722,7 +37165,7 @@ TEXT ·dense4SoftplusNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop504:
+loop513:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -36733,7 +37176,7 @@ loop504:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop505:
+loop514:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -36761,7 +37204,7 @@ loop505:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop506:
+loop515:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -36791,7 +37234,7 @@ loop506:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop506
+	BNE loop515
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -37816,7 +38259,7 @@ loop506:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop505
+	BNE loop514
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -37831,7 +38274,7 @@ loop506:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop504
+	BNE loop513
 	RET
 
 TEXT ·dense4ReLUNEON(SB), NOSPLIT, $0-136
@@ -37846,7 +38289,7 @@ TEXT ·dense4ReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop507:
+loop516:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -37857,7 +38300,7 @@ loop507:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop508:
+loop517:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -37885,7 +38328,7 @@ loop508:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop509:
+loop518:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -37915,7 +38358,7 @@ loop509:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop509
+	BNE loop518
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -37984,7 +38427,7 @@ loop509:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop508
+	BNE loop517
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -37999,7 +38442,7 @@ loop509:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop507
+	BNE loop516
 	RET
 
 TEXT ·dense4LeakyReLUNEON(SB), NOSPLIT, $0-136
@@ -38014,7 +38457,7 @@ TEXT ·dense4LeakyReLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop510:
+loop519:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -38025,7 +38468,7 @@ loop510:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop511:
+loop520:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -38053,7 +38496,7 @@ loop511:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop512:
+loop521:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -38083,7 +38526,7 @@ loop512:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop512
+	BNE loop521
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -38183,7 +38626,7 @@ loop512:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop511
+	BNE loop520
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -38198,7 +38641,7 @@ loop512:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop510
+	BNE loop519
 	RET
 
 TEXT ·dense4ELUNEON(SB), NOSPLIT, $0-136
@@ -38213,7 +38656,7 @@ TEXT ·dense4ELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop513:
+loop522:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -38224,7 +38667,7 @@ loop513:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop514:
+loop523:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -38252,7 +38695,7 @@ loop514:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop515:
+loop524:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -38282,7 +38725,7 @@ loop515:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop515
+	BNE loop524
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -38992,7 +39435,7 @@ loop515:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop514
+	BNE loop523
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -39007,7 +39450,7 @@ loop515:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop513
+	BNE loop522
 	RET
 
 TEXT ·dense4GELUNEON(SB), NOSPLIT, $0-136
@@ -39022,7 +39465,7 @@ TEXT ·dense4GELUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop516:
+loop525:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -39033,7 +39476,7 @@ loop516:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop517:
+loop526:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -39061,7 +39504,7 @@ loop517:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop518:
+loop527:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -39091,7 +39534,7 @@ loop518:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop518
+	BNE loop527
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -40405,7 +40848,7 @@ loop518:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop517
+	BNE loop526
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -40420,7 +40863,7 @@ loop518:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop516
+	BNE loop525
 	RET
 
 TEXT ·dense4SiLUNEON(SB), NOSPLIT, $0-136
@@ -40435,7 +40878,7 @@ TEXT ·dense4SiLUNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop519:
+loop528:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -40446,7 +40889,7 @@ loop519:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop520:
+loop529:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -40474,7 +40917,7 @@ loop520:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop521:
+loop530:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -40504,7 +40947,7 @@ loop521:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop521
+	BNE loop530
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -41201,7 +41644,7 @@ loop521:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop520
+	BNE loop529
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -41216,7 +41659,7 @@ loop521:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop519
+	BNE loop528
 	RET
 
 TEXT ·dense4StepNEON(SB), NOSPLIT, $0-136
@@ -41231,7 +41674,7 @@ TEXT ·dense4StepNEON(SB), NOSPLIT, $0-136
 	MOVD vectors+104(FP), R4
 	MOVD R4, R4
 
-loop522:
+loop531:
 	MOVD R3, R5
 	MOVD inputs+96(FP), R6
 	MOVD R2, R7
@@ -41242,7 +41685,7 @@ loop522:
 	MOVD biases_len+80(FP), R11
 	MOVD R11, R11
 
-loop523:
+loop532:
 	VLD1R (R5), [V0.S4]
 	VMOV V0.B16, V1.B16
 	VLD1R (R5), [V2.S4]
@@ -41270,7 +41713,7 @@ loop523:
 	MOVD R6, R15
 	PCALIGN $32
 
-loop524:
+loop533:
 	VLD1R (R7), [V16.S4]
 	ADD R6<<2, R7, R16
 	VLD1R (R16), [V17.S4]
@@ -41300,7 +41743,7 @@ loop524:
 	ADD $32, R14
 	ADD $4, R7
 	SUBS $1, R15
-	BNE loop524
+	BNE loop533
 	MOVD $4, R12
 	MUL R6, R12, R12
 	ADD R12, R7
@@ -41436,7 +41879,7 @@ loop524:
 	ADD $64, R10
 	ADD $8, R5
 	SUBS $2, R11
-	BNE loop523
+	BNE loop532
 	MOVD inStride+112(FP), R5
 	MOVD $16, R6
 	MUL R5, R6, R5
@@ -41451,7 +41894,7 @@ loop524:
 	ADD R5, R2
 	ADD R5, R3
 	SUBS $4, R4
-	BNE loop522
+	BNE loop531
 	RET
 
 TEXT ·transposeNEON(SB), NOSPLIT, $0-128
@@ -41532,7 +41975,7 @@ TEXT ·copyNEON(SB), NOSPLIT, $0-64
 	MUL R5, R6, R5
 	MOVD rows+56(FP), R6
 
-loop525:
+loop534:
 	MOVW 0(R0), R7
 	ADD R7<<2, R2, R7
 	MOVW 0(R1), R8
@@ -41540,32 +41983,32 @@ loop525:
 	MOVD s+0(FP), R9
 	MOVD 48(R9), R9
 
-loop526:
+loop535:
 	FLDPQ 0(R7), (F0, F1)
 	FSTPQ (F0, F1), 0(R8)
 	ADD R4, R7
 	ADD R5, R8
 	SUBS $1, R9
-	BNE loop526
+	BNE loop535
 	ADD $4, R0
 	ADD $4, R1
 	SUBS $1, R6
-	BNE loop525
+	BNE loop534
 	RET
 
 TEXT ·prefetchNEON(SB), NOSPLIT, $0-24
 	MOVD x_base+0(FP), R0
 	MOVD x_len+8(FP), R1
 
-while527:
+while536:
 	CMP $16, R1
-	BLT done528
+	BLT done537
 	FLDPQ 0(R0), (F0, F1)
 	ADD $64, R0
 	ADD $-16, R1
-	B while527
+	B while536
 
-done528:
+done537:
 	RET
 
 TEXT ·loadFloatsNEON(SB), NOSPLIT, $0-80
@@ -41578,9 +42021,9 @@ TEXT ·loadFloatsNEON(SB), NOSPLIT, $0-80
 	MOVD src_base+24(FP), R2
 	MOVD at_len+56(FP), R3
 
-while529:
+while538:
 	CMP $4, R3
-	BLT done530
+	BLT done539
 	ADD $2048, R2, R4
 	PRFM (R4), PLDL2KEEP
 	ADD $2112, R2, R4
@@ -41620,13 +42063,13 @@ while529:
 	ADD $16, R1
 	ADD $128, R2
 	ADD $-4, R3
-	B while529
+	B while538
 
-done530:
+done539:
 
-while531:
+while540:
 	CMP $1, R3
-	BLT done532
+	BLT done541
 	FLDPQ 0(R2), (F2, F3)
 	ADD $32, R2
 	WORD $0x4ea0d442 // fsub.4s v2, v2, v0
@@ -41638,9 +42081,9 @@ while531:
 	FSTPQ (F2, F3), 0(R4)
 	ADD $4, R1
 	ADD $-1, R3
-	B while531
+	B while540
 
-done532:
+done541:
 	RET
 
 TEXT ·loadBytesNEON(SB), NOSPLIT, $0-80
@@ -41655,9 +42098,9 @@ TEXT ·loadBytesNEON(SB), NOSPLIT, $0-80
 	MOVD $constants<>+64(SB), R4
 	VLD1R (R4), [V2.S4]
 
-while533:
+while542:
 	CMP $4, R3
-	BLT done534
+	BLT done543
 	ADD $2048, R2, R4
 	PRFM (R4), PLDL2KEEP
 	FLDPQ 0(R2), (F3, F4)
@@ -41712,15 +42155,15 @@ while533:
 	FSTPQ (F3, F4), 0(R4)
 	ADD $16, R1
 	ADD $-4, R3
-	B while533
+	B while542
 
-done534:
+done543:
 	CMP $1, R3
-	BLT done535
+	BLT done544
 	FLDPQ 0(R2), (F3, F4)
 	ADD $32, R2
 
-loop536:
+loop545:
 	VAND V2.B16, V3.B16, V5.B16
 	VAND V2.B16, V4.B16, V6.B16
 	WORD $0x4e21d8a5 // scvtf.4s v5, v5
@@ -41736,9 +42179,9 @@ loop536:
 	VUSHR $8, V3.S4, V3.S4
 	VUSHR $8, V4.S4, V4.S4
 	SUBS $1, R3
-	BNE loop536
+	BNE loop545
 
-done535:
+done544:
 	RET
 
 TEXT ·hasNaNNEON(SB), NOSPLIT, $0-25
@@ -41752,9 +42195,9 @@ TEXT ·hasNaNNEON(SB), NOSPLIT, $0-25
 	WORD $0x6e205800 // not.16b v0, v0
 	MOVD x_len+8(FP), R1
 
-while537:
+while546:
 	CMP $32, R1
-	BLT done538
+	BLT done547
 	FLDPQ 0(R0), (F2, F3)
 	FLDPQ 32(R0), (F4, F5)
 	FLDPQ 64(R0), (F6, F7)
@@ -41777,9 +42220,9 @@ while537:
 	VORR V5.B16, V0.B16, V0.B16
 	ADD $128, R0
 	ADD $-32, R1
-	B while537
+	B while546
 
-done538:
+done547:
 	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R0
@@ -41807,9 +42250,9 @@ TEXT ·normsNEON(SB), NOSPLIT, $0-280
 	VMOV V14.B16, V15.B16
 	MOVD x_len+8(FP), R1
 
-while539:
+while548:
 	CMP $16, R1
-	BLT done540
+	BLT done549
 	FLDPQ 0(R0), (F16, F17)
 	ADD $32, R0
 	MOVD $constants<>+72(SB), R2
@@ -41847,9 +42290,9 @@ while539:
 	VFMLA V19.D2, V19.D2, V14.D2
 	VFMLA V17.D2, V17.D2, V15.D2
 	ADD $-16, R1
-	B while539
+	B while548
 
-done540:
+done549:
 	MOVD $ret+24(FP), R0
 	FSTPQ (F0, F1), 0(R0)
 	FSTPQ (F2, F3), 32(R0)
@@ -41883,9 +42326,9 @@ TEXT ·normalNEON(SB), NOSPLIT, $0-40
 	MOVD R0, R2
 	MOVD R1, R3
 
-while541:
+while550:
 	CMP $64, R3
-	BLT done542
+	BLT done551
 	VADD V2.S4, V0.S4, V6.S4
 	VADD V2.S4, V1.S4, V7.S4
 	MOVD $constants<>+32(SB), R4
@@ -42486,13 +42929,13 @@ while541:
 	FSTPQ (F15, F14), 224(R2)
 	ADD $256, R2
 	ADD $-64, R3
-	B while541
+	B while550
 
-done542:
+done551:
 
-while543:
+while552:
 	CMP $32, R3
-	BLT done544
+	BLT done553
 	VADD V2.S4, V0.S4, V6.S4
 	VADD V2.S4, V1.S4, V7.S4
 	MOVD $constants<>+32(SB), R4
@@ -42805,15 +43248,15 @@ while543:
 	FSTPQ (F11, F10), 96(R2)
 	ADD $128, R2
 	ADD $-32, R3
-	B while543
+	B while552
 
-done544:
+done553:
 	MOVD R0, R2
 	MOVD R1, R3
 
-while545:
+while554:
 	CMP $64, R3
-	BLT done546
+	BLT done555
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	FLDPQ 128(R2), (F4, F5)
@@ -43110,13 +43553,13 @@ while545:
 	FSTPQ (F6, F7), 160(R2)
 	ADD $256, R2
 	ADD $-64, R3
-	B while545
+	B while554
 
-done546:
+done555:
 
-while547:
+while556:
 	CMP $32, R3
-	BLT done548
+	BLT done557
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	VUSHR $1, V0.S4, V0.S4
@@ -43277,15 +43720,15 @@ while547:
 	FSTPQ (F2, F3), 32(R2)
 	ADD $128, R2
 	ADD $-32, R3
-	B while547
+	B while556
 
-done548:
+done557:
 	MOVD R0, R0
 	MOVD R1, R1
 
-while549:
+while558:
 	CMP $64, R1
-	BLT done550
+	BLT done559
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 128(R0), (F4, F5)
@@ -43671,13 +44114,13 @@ while549:
 	FSTPQ (F0, F1), 224(R0)
 	ADD $256, R0
 	ADD $-64, R1
-	B while549
+	B while558
 
-done550:
+done559:
 
-while551:
+while560:
 	CMP $32, R1
-	BLT done552
+	BLT done561
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	WORD $0x6ea1f800 // fsqrt.4s v0, v0
@@ -43881,9 +44324,9 @@ while551:
 	FSTPQ (F0, F1), 96(R0)
 	ADD $128, R0
 	ADD $-32, R1
-	B while551
+	B while560
 
-done552:
+done561:
 	RET
 
 TEXT ·normalBlockNEON(SB), NOSPLIT, $0-144
@@ -43908,9 +44351,9 @@ TEXT ·normalBlockNEON(SB), NOSPLIT, $0-144
 	MOVD R0, R2
 	MOVD R1, R3
 
-while553:
+while562:
 	CMP $32, R3
-	BLT done554
+	BLT done563
 	VADD V2.S4, V0.S4, V6.S4
 	VADD V2.S4, V1.S4, V7.S4
 	MOVD $constants<>+32(SB), R4
@@ -44223,15 +44666,15 @@ while553:
 	FSTPQ (F11, F10), 96(R2)
 	ADD $128, R2
 	ADD $-32, R3
-	B while553
+	B while562
 
-done554:
+done563:
 	MOVD R0, R2
 	MOVD R1, R3
 
-while555:
+while564:
 	CMP $32, R3
-	BLT done556
+	BLT done565
 	FLDPQ 0(R2), (F0, F1)
 	FLDPQ 32(R2), (F2, F3)
 	VUSHR $1, V0.S4, V0.S4
@@ -44392,15 +44835,15 @@ while555:
 	FSTPQ (F2, F3), 32(R2)
 	ADD $128, R2
 	ADD $-32, R3
-	B while555
+	B while564
 
-done556:
+done565:
 	MOVD R0, R0
 	MOVD R1, R1
 
-while557:
+while566:
 	CMP $32, R1
-	BLT done558
+	BLT done567
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	WORD $0x6ea1f800 // fsqrt.4s v0, v0
@@ -44604,9 +45047,9 @@ while557:
 	FSTPQ (F0, F1), 96(R0)
 	ADD $128, R0
 	ADD $-32, R1
-	B while557
+	B while566
 
-done558:
+done567:
 	RET
 
 TEXT ·addScaledNEON(SB), NOSPLIT, $0-76
@@ -44617,9 +45060,9 @@ TEXT ·addScaledNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while559:
+while568:
 	CMP $16, R3
-	BLT done560
+	BLT done569
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -44640,9 +45083,9 @@ while559:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while559
+	B while568
 
-done560:
+done569:
 	RET
 
 TEXT ·addProductNEON(SB), NOSPLIT, $0-76
@@ -44653,9 +45096,9 @@ TEXT ·addProductNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while561:
+while570:
 	CMP $16, R3
-	BLT done562
+	BLT done571
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -44680,9 +45123,9 @@ while561:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while561
+	B while570
 
-done562:
+done571:
 	RET
 
 TEXT ·perturbNEON(SB), NOSPLIT, $0-76
@@ -44693,9 +45136,9 @@ TEXT ·perturbNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while563:
+while572:
 	CMP $16, R3
-	BLT done564
+	BLT done573
 	FLDPQ 0(R0), (F1, F2)
 	FLDPQ 32(R0), (F3, F4)
 	FLDPQ 0(R1), (F5, F6)
@@ -44720,9 +45163,9 @@ while563:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while563
+	B while572
 
-done564:
+done573:
 	RET
 
 TEXT ·clampNEON(SB), NOSPLIT, $0-76
@@ -44733,9 +45176,9 @@ TEXT ·clampNEON(SB), NOSPLIT, $0-76
 	VDUP R3, V0.S4
 	MOVD dst_len+8(FP), R3
 
-while565:
+while574:
 	CMP $16, R3
-	BLT done566
+	BLT done575
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 0(R1), (F4, F5)
@@ -44772,9 +45215,9 @@ while565:
 	ADD $64, R1
 	ADD $64, R2
 	ADD $-16, R3
-	B while565
+	B while574
 
-done566:
+done575:
 	RET
 
 TEXT ·mirrorNEON(SB), NOSPLIT, $0-97
@@ -44791,9 +45234,9 @@ TEXT ·mirrorNEON(SB), NOSPLIT, $0-97
 	WORD $0x6e205800 // not.16b v0, v0
 	MOVD plus_len+8(FP), R4
 
-while567:
+while576:
 	CMP $16, R4
-	BLT done568
+	BLT done577
 	FLDPQ 0(R2), (F2, F3)
 	FLDPQ 32(R2), (F4, F5)
 	FLDPQ 0(R3), (F6, F7)
@@ -44837,9 +45280,9 @@ while567:
 	ADD $64, R2
 	ADD $64, R3
 	ADD $-16, R4
-	B while567
+	B while576
 
-done568:
+done577:
 	VORR V0.B16, V1.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R0
@@ -44857,9 +45300,9 @@ TEXT ·adamNEON(SB), NOSPLIT, $0-124
 	VDUP R5, V0.S4
 	MOVD dst_len+8(FP), R5
 
-while569:
+while578:
 	CMP $8, R5
-	BLT done570
+	BLT done579
 	FLDPQ 0(R3), (F1, F2)
 	ADD $32, R3
 	FLDPQ 0(R1), (F3, F4)
@@ -44914,9 +45357,9 @@ while569:
 	ADD $32, R1
 	ADD $32, R2
 	ADD $-8, R5
-	B while569
+	B while578
 
-done570:
+done579:
 	RET
 
 TEXT ·interpretNEON(SB), NOSPLIT, $0-88
@@ -44963,10 +45406,10 @@ TEXT ·interpretNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again571
+	BNE again580
 	RET
 
-again571:
+again580:
 	MOVD R14, R15
 	ADD $32, R11
 	MOVW 0(R15), R0
@@ -44987,7 +45430,7 @@ TEXT interpretneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again572
+	BNE again581
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -44995,7 +45438,7 @@ TEXT interpretneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again572:
+again581:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -57200,7 +57643,7 @@ TEXT interpretneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop573:
+loop582:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -57250,7 +57693,7 @@ loop573:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual574
+	BEQ usual583
 	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
@@ -57695,7 +58138,7 @@ loop573:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual574:
+usual583:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -57722,7 +58165,7 @@ usual574:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop573
+	BNE loop582
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -57752,7 +58195,7 @@ TEXT interpretneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop575:
+loop584:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -58052,7 +58495,7 @@ loop575:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual576
+	BEQ usual585
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -58070,7 +58513,7 @@ loop575:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual576:
+usual585:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -58136,7 +58579,7 @@ usual576:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop575
+	BNE loop584
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -58166,7 +58609,7 @@ TEXT interpretneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $8, R2
 
-loop577:
+loop586:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -58325,7 +58768,7 @@ loop577:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop577
+	BNE loop586
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -58835,7 +59278,7 @@ TEXT interpretneonExpAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual578
+	BEQ usual587
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -58847,7 +59290,7 @@ TEXT interpretneonExpAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop579:
+loop588:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	FLDPQ 64(R0), (F4, F5)
@@ -59139,7 +59582,7 @@ loop579:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual580
+	BEQ usual589
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V10.S4, V9.S4
@@ -59157,7 +59600,7 @@ loop579:
 	VSUB V9.S4, V10.S4, V10.S4
 	VSUB V8.S4, V11.S4, V11.S4
 
-usual580:
+usual589:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -59175,7 +59618,7 @@ usual580:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual581
+	BEQ usual590
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -59193,7 +59636,7 @@ usual580:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual581:
+usual590:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -59211,7 +59654,7 @@ usual581:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual582
+	BEQ usual591
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V14.S4, V9.S4
@@ -59229,7 +59672,7 @@ usual581:
 	VSUB V9.S4, V14.S4, V14.S4
 	VSUB V8.S4, V15.S4, V15.S4
 
-usual582:
+usual591:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V8.S4]
 	MOVD $constants<>+96(SB), R2
@@ -59247,7 +59690,7 @@ usual582:
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual583
+	BEQ usual592
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V8.S4]
 	VSUB V8.S4, V16.S4, V9.S4
@@ -59265,7 +59708,7 @@ usual582:
 	VSUB V9.S4, V16.S4, V16.S4
 	VSUB V8.S4, V17.S4, V17.S4
 
-usual583:
+usual592:
 	VSHL $23, V10.S4, V8.S4
 	VSHL $23, V11.S4, V9.S4
 	VSHL $23, V12.S4, V10.S4
@@ -59288,7 +59731,7 @@ usual583:
 	FSTPQ (F6, F7), 96(R0)
 	ADD $128, R0
 	SUBS $4, R1
-	BNE loop579
+	BNE loop588
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -59304,7 +59747,7 @@ usual583:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual578:
+usual587:
 	MOVD $constants<>+92(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+96(SB), R0
@@ -60458,7 +60901,7 @@ TEXT interpretneonLogAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual584
+	BEQ usual593
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -60470,7 +60913,7 @@ TEXT interpretneonLogAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop585:
+loop594:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -60614,7 +61057,7 @@ loop585:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual586
+	BEQ usual595
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -60726,13 +61169,13 @@ loop585:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual586:
+usual595:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual587
+	BEQ usual596
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -60844,12 +61287,12 @@ usual586:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual587:
+usual596:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop585
+	BNE loop594
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -60865,7 +61308,7 @@ usual587:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual584:
+usual593:
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V0.S4]
 	VSUB V0.S4, V30.S4, V1.S4
@@ -61473,7 +61916,7 @@ TEXT interpretneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual588
+	BEQ usual597
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -61585,7 +62028,7 @@ TEXT interpretneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual588:
+usual597:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
@@ -61742,7 +62185,7 @@ usual588:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual589
+	BEQ usual598
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -61854,7 +62297,7 @@ usual588:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual589:
+usual598:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d781 // fadd.4s v1, v28, v0
@@ -62011,7 +62454,7 @@ usual589:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual590
+	BEQ usual599
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -62123,7 +62566,7 @@ usual589:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual590:
+usual599:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d741 // fadd.4s v1, v26, v0
@@ -62280,7 +62723,7 @@ usual590:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual591
+	BEQ usual600
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -62392,7 +62835,7 @@ usual590:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual591:
+usual600:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d701 // fadd.4s v1, v24, v0
@@ -62549,7 +62992,7 @@ usual591:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual592
+	BEQ usual601
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -62661,7 +63104,7 @@ usual591:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual592:
+usual601:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d6c1 // fadd.4s v1, v22, v0
@@ -62818,7 +63261,7 @@ usual592:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual593
+	BEQ usual602
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -62930,7 +63373,7 @@ usual592:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual593:
+usual602:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d681 // fadd.4s v1, v20, v0
@@ -63087,7 +63530,7 @@ usual593:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual594
+	BEQ usual603
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -63199,7 +63642,7 @@ usual593:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual594:
+usual603:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d641 // fadd.4s v1, v18, v0
@@ -63356,7 +63799,7 @@ usual594:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual595
+	BEQ usual604
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -63468,7 +63911,7 @@ usual594:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual595:
+usual604:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d601 // fadd.4s v1, v16, v0
@@ -63631,7 +64074,7 @@ TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual596
+	BEQ usual605
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -63643,7 +64086,7 @@ TEXT interpretneonSinAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop597:
+loop606:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -63726,7 +64169,7 @@ loop597:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual598
+	BEQ usual607
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -64419,13 +64862,13 @@ loop597:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual598:
+usual607:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual599
+	BEQ usual608
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -65118,7 +65561,7 @@ usual598:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual599:
+usual608:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -65247,7 +65690,7 @@ usual599:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop597
+	BNE loop606
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -65263,7 +65706,7 @@ usual599:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual596:
+usual605:
 	MOVD $constants<>+196(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+200(SB), R0
@@ -66205,7 +66648,7 @@ TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual600
+	BEQ usual609
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	FSTPQ (F26, F27), 64(R7)
@@ -66217,7 +66660,7 @@ TEXT interpretneonCosAcc<>(SB), NOSPLIT, $0-0
 	MOVD R7, R0
 	MOVD $8, R1
 
-loop601:
+loop610:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -66312,7 +66755,7 @@ loop601:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual602
+	BEQ usual611
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -67005,13 +67448,13 @@ loop601:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual602:
+usual611:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual603
+	BEQ usual612
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -67704,7 +68147,7 @@ usual602:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual603:
+usual612:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -67835,7 +68278,7 @@ usual603:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop601
+	BNE loop610
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	FLDPQ 64(R7), (F26, F27)
@@ -67851,7 +68294,7 @@ usual603:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual600:
+usual609:
 	MOVD $constants<>+196(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+228(SB), R0
@@ -74548,10 +74991,10 @@ TEXT ·interpretFewNEON(SB), NOSPLIT, $0-88
 
 TEXT interpretFewneonEnd<>(SB), NOSPLIT, $0-0
 	SUBS $1, R9
-	BNE again604
+	BNE again613
 	RET
 
-again604:
+again613:
 	MOVD R14, R15
 	ADD $8, R11
 	MOVW 0(R15), R0
@@ -74572,7 +75015,7 @@ TEXT interpretFewneonBegin<>(SB), NOSPLIT, $0-0
 
 TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	ADDS $1, R10
-	BNE again605
+	BNE again614
 	ADD $8, R15
 	MOVW 0(R15), R0
 	ADD R0, R0
@@ -74580,7 +75023,7 @@ TEXT interpretFewneonNext<>(SB), NOSPLIT, $0-0
 	MOVD 0(R0), R0
 	JMP (R0)
 
-again605:
+again614:
 	MOVW 4(R15), R0
 	ADD R0<<2, R15, R0
 	MOVD R0, R15
@@ -79663,7 +80106,7 @@ TEXT interpretFewneonModAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop606:
+loop615:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	WORD $0x6e22fc04 // fdiv.4s v4, v0, v2
@@ -79713,7 +80156,7 @@ loop606:
 	FMOVS F6, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual607
+	BEQ usual616
 	MOVD $constants<>+440(SB), R3
 	VLD1R (R3), [V4.S4]
 	WORD $0x6e24dc45 // fmul.4s v5, v2, v4
@@ -80158,7 +80601,7 @@ loop606:
 	VMOV V0.B16, V4.B16
 	VMOV V1.B16, V5.B16
 
-usual607:
+usual616:
 	MOVD $constants<>+68(SB), R3
 	VLD1R (R3), [V0.S4]
 	VAND V0.B16, V2.B16, V1.B16
@@ -80185,7 +80628,7 @@ usual607:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop606
+	BNE loop615
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -80203,7 +80646,7 @@ TEXT interpretFewneonPowAccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop608:
+loop617:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -80503,7 +80946,7 @@ loop608:
 	FMOVS F8, R3
 	AND $1, R3
 	TST $1, R3
-	BEQ usual609
+	BEQ usual618
 	MOVD $constants<>+96(SB), R3
 	VLD1R (R3), [V8.S4]
 	VSUB V8.S4, V12.S4, V9.S4
@@ -80521,7 +80964,7 @@ loop608:
 	VSUB V9.S4, V12.S4, V12.S4
 	VSUB V8.S4, V13.S4, V13.S4
 
-usual609:
+usual618:
 	VSHL $23, V12.S4, V8.S4
 	VSHL $23, V13.S4, V9.S4
 	WORD $0x6e28dce7 // fmul.4s v7, v7, v8
@@ -80587,7 +81030,7 @@ usual609:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop608
+	BNE loop617
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -80605,7 +81048,7 @@ TEXT interpretFewneonAtan2AccSlot<>(SB), NOSPLIT, $0-0
 	MOVD R7, R1
 	MOVD $2, R2
 
-loop610:
+loop619:
 	FLDPQ 0(R1), (F0, F1)
 	FLDPQ 0(R0), (F2, F3)
 	MOVD $constants<>+72(SB), R3
@@ -80764,7 +81207,7 @@ loop610:
 	ADD $32, R1
 	ADD $32, R0
 	SUBS $1, R2
-	BNE loop610
+	BNE loop619
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $8, R15
@@ -80958,13 +81401,13 @@ TEXT interpretFewneonExpAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual611
+	BEQ usual620
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop612:
+loop621:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+84(SB), R2
@@ -81130,7 +81573,7 @@ loop612:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual613
+	BEQ usual622
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V6.S4, V5.S4
@@ -81148,7 +81591,7 @@ loop612:
 	VSUB V5.S4, V6.S4, V6.S4
 	VSUB V4.S4, V7.S4, V7.S4
 
-usual613:
+usual622:
 	MOVD $constants<>+128(SB), R2
 	VLD1R (R2), [V4.S4]
 	MOVD $constants<>+96(SB), R2
@@ -81166,7 +81609,7 @@ usual613:
 	FMOVS F4, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual614
+	BEQ usual623
 	MOVD $constants<>+96(SB), R2
 	VLD1R (R2), [V4.S4]
 	VSUB V4.S4, V8.S4, V5.S4
@@ -81184,7 +81627,7 @@ usual613:
 	VSUB V5.S4, V8.S4, V8.S4
 	VSUB V4.S4, V9.S4, V9.S4
 
-usual614:
+usual623:
 	VSHL $23, V6.S4, V4.S4
 	VSHL $23, V7.S4, V5.S4
 	VSHL $23, V8.S4, V6.S4
@@ -81197,7 +81640,7 @@ usual614:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop612
+	BNE loop621
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -81207,7 +81650,7 @@ usual614:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual611:
+usual620:
 	MOVD $constants<>+92(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+96(SB), R0
@@ -81524,13 +81967,13 @@ TEXT interpretFewneonLogAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual615
+	BEQ usual624
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop616:
+loop625:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+136(SB), R2
@@ -81674,7 +82117,7 @@ loop616:
 	FMOVS F5, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual617
+	BEQ usual626
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V5.S4]
 	WORD $0x6ea0e4a6 // fcmgt.4s v6, v5, v0
@@ -81786,13 +82229,13 @@ loop616:
 	VORR V0.B16, V6.B16, V8.B16
 	VORR V1.B16, V5.B16, V9.B16
 
-usual617:
+usual626:
 	VORR V4.B16, V7.B16, V0.B16
 	WORD $0x6eb0a800 // umaxv.4s v0, v0
 	FMOVS F0, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual618
+	BEQ usual627
 	MOVD $constants<>+168(SB), R2
 	VLD1R (R2), [V0.S4]
 	WORD $0x6ea2e401 // fcmgt.4s v1, v0, v2
@@ -81904,12 +82347,12 @@ usual617:
 	VORR V2.B16, V1.B16, V10.B16
 	VORR V3.B16, V0.B16, V11.B16
 
-usual618:
+usual627:
 	FSTPQ (F8, F9), 0(R0)
 	FSTPQ (F10, F11), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop616
+	BNE loop625
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -81919,7 +82362,7 @@ usual618:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual615:
+usual624:
 	MOVD $constants<>+136(SB), R0
 	VLD1R (R0), [V0.S4]
 	VSUB V0.S4, V30.S4, V1.S4
@@ -82143,7 +82586,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual619
+	BEQ usual628
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -82255,7 +82698,7 @@ TEXT interpretFewneonLog1pAcc<>(SB), NOSPLIT, $0-0
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual619:
+usual628:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d7c1 // fadd.4s v1, v30, v0
@@ -82412,7 +82855,7 @@ usual619:
 	FMOVS F2, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual620
+	BEQ usual629
 	MOVD $constants<>+168(SB), R0
 	VLD1R (R0), [V2.S4]
 	WORD $0x6ea1e443 // fcmgt.4s v3, v2, v1
@@ -82524,7 +82967,7 @@ usual619:
 	VORR V1.B16, V3.B16, V4.B16
 	VORR V0.B16, V2.B16, V5.B16
 
-usual620:
+usual629:
 	MOVD $constants<>+140(SB), R0
 	VLD1R (R0), [V0.S4]
 	WORD $0x4e20d781 // fadd.4s v1, v28, v0
@@ -82639,13 +83082,13 @@ TEXT interpretFewneonSinAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual621
+	BEQ usual630
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop622:
+loop631:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -82728,7 +83171,7 @@ loop622:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual623
+	BEQ usual632
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -83421,13 +83864,13 @@ loop622:
 	VBSL V5.B16, V10.B16, V9.B16
 	VMOV V9.B16, V5.B16
 
-usual623:
+usual632:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual624
+	BEQ usual633
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -84120,7 +84563,7 @@ usual623:
 	VBSL V7.B16, V9.B16, V8.B16
 	VMOV V8.B16, V7.B16
 
-usual624:
+usual633:
 	WORD $0x6e24dc88 // fmul.4s v8, v4, v4
 	WORD $0x6e25dca9 // fmul.4s v9, v5, v5
 	WORD $0x6e26dcca // fmul.4s v10, v6, v6
@@ -84249,7 +84692,7 @@ usual624:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop622
+	BNE loop631
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -84259,7 +84702,7 @@ usual624:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual621:
+usual630:
 	MOVD $constants<>+196(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+200(SB), R0
@@ -84517,13 +84960,13 @@ TEXT interpretFewneonCosAcc<>(SB), NOSPLIT, $0-0
 	FMOVS F0, R0
 	AND $1, R0
 	TST $1, R0
-	BEQ usual625
+	BEQ usual634
 	FSTPQ (F30, F31), 0(R7)
 	FSTPQ (F28, F29), 32(R7)
 	MOVD R7, R0
 	MOVD $2, R1
 
-loop626:
+loop635:
 	FLDPQ 0(R0), (F0, F1)
 	FLDPQ 32(R0), (F2, F3)
 	MOVD $constants<>+196(SB), R2
@@ -84618,7 +85061,7 @@ loop626:
 	FMOVS F9, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual627
+	BEQ usual636
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V9.S4]
 	WORD $0x6e29dc0a // fmul.4s v10, v0, v9
@@ -85311,13 +85754,13 @@ loop626:
 	VBSL V6.B16, V10.B16, V9.B16
 	VMOV V9.B16, V6.B16
 
-usual627:
+usual636:
 	VORR V8.B16, V12.B16, V8.B16
 	WORD $0x6eb0a908 // umaxv.4s v8, v8
 	FMOVS F8, R2
 	AND $1, R2
 	TST $1, R2
-	BEQ usual628
+	BEQ usual637
 	MOVD $constants<>+220(SB), R2
 	VLD1R (R2), [V8.S4]
 	WORD $0x6e28dc49 // fmul.4s v9, v2, v8
@@ -86010,7 +86453,7 @@ usual627:
 	VBSL V4.B16, V9.B16, V8.B16
 	VMOV V8.B16, V4.B16
 
-usual628:
+usual637:
 	WORD $0x6e25dca8 // fmul.4s v8, v5, v5
 	WORD $0x6e26dcc9 // fmul.4s v9, v6, v6
 	WORD $0x6e27dcea // fmul.4s v10, v7, v7
@@ -86141,7 +86584,7 @@ usual628:
 	FSTPQ (F2, F3), 32(R0)
 	ADD $64, R0
 	SUBS $2, R1
-	BNE loop626
+	BNE loop635
 	FLDPQ 0(R7), (F30, F31)
 	FLDPQ 32(R7), (F28, F29)
 	ADD $4, R15
@@ -86151,7 +86594,7 @@ usual628:
 	MOVD 0(R0), R0
 	JMP (R0)
 
-usual625:
+usual634:
 	MOVD $constants<>+196(SB), R0
 	VLD1R (R0), [V0.S4]
 	MOVD $constants<>+228(SB), R0

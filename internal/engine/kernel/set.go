@@ -16,8 +16,9 @@ type Set struct {
 	Registers int // how many of RegisterA and RegisterB the interpreters have
 	Lanes     int
 
-	Blocks     []Block
-	ByteBlocks []ByteMACFunc // for one channel, two, and so on
+	Blocks      []Block
+	ByteBlocks  []ByteMACFunc // for one channel, two, and so on
+	ByteChannel ByteChannelFunc
 
 	Apply [scalar.Count]ApplyFunc              // for each function of one argument but the identity
 	Dense [DenseBlocks][scalar.Count]DenseFunc // for the identity and the usual activations

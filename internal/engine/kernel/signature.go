@@ -37,6 +37,10 @@ type MACFunc func(m *MAC, out, in, params []float32, groups int)
 // that the multiplications leave idle. The taps are a multiple of four, and adjoin from zero on.
 type ByteMACFunc func(m *MAC, out, in, params []float32, first, second []uint32, mean, scale float32)
 
+// ByteChannelFunc is a [MACFunc] for one channel and one group of four positions, whose inputs are still bytes. It widens
+// them as a [LoadFunc] would, and stores none. Of the taps it reads only their number, which is a multiple of four.
+type ByteChannelFunc func(m *MAC, out, params []float32, first, second, third, fourth []uint32, mean, scale float32)
+
 // DenseFunc computes a dense layer and its activation, with the bits of a [MACFunc] and then an [ApplyFunc],
 // for vectors of samples that lie the strides apart. There is a bias for each output. The vectors and the outputs
 // fill whole register blocks. After each block of vectors, the weights and the biases move on by step.

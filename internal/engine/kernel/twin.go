@@ -18,7 +18,7 @@ func Plain(lanes int) *Set {
 		Name: "go", Lanes: lanes, Registers: 2,
 		Interpret: t.interpreter(Ways), InterpretFew: t.interpreter(FewWays),
 		LoadFloats: t.loadFloats, LoadBytes: t.loadBytes,
-		Dot: dotGo, Band: t.band, Cross: t.cross, Copy: t.copy, Prefetch: func([]float32) {},
+		Dot: dotGo, Band: t.band, Cross: t.cross, Copy: t.copy, ByteChannel: t.byteChannel, Prefetch: func([]float32) {},
 		transpose: transposeGo, hasNaN: hasNaNGo, norms: normsGo,
 		normal: normalGo, normalBlock: normalBlockGo,
 		addScaled: addScaledGo, addProduct: addProductGo, perturb: perturbGo, mirror: mirrorGo, clamp: clampGo, adam: adamGo,
@@ -54,33 +54,60 @@ func (t twin) byteBlock(channels int) ByteMACFunc {
 	}
 }
 
+func (t twin) byteChannel(m *MAC, out, params []float32, first, second, third, fourth []uint32, mean, scale float32) {
+	const most = 16 // taps at a time, so that their floats fit the stack
+	var in [4 * most * MaxLanes]float32
+	var taps [most]int32
+	for k := range taps {
+		taps[k] = int32(k * int(t))
+	}
+	positions := [4]int32{0, most * MaxLanes, 2 * most * MaxLanes, 3 * most * MaxLanes}
+	for tap := 0; tap < len(m.Taps); tap += most {
+		piece := *m
+		piece.Taps, piece.In, piece.Weights = taps[:min(most, len(m.Taps)-tap)], positions[:], m.Weights+tap
+		if tap > 0 {
+			piece.Flags |= Resume
+		}
+		if tap+most < len(m.Taps) {
+			piece.Flags &^= Normed | ReLU
+		}
+		for p, words := range [...][]uint32{first, second, third, fourth} {
+			t.loadBytes(in[positions[p]:], words[tap/4*int(t):], piece.Taps, mean, scale)
+		}
+		t.multiply(&piece, out, in[:], params, 1, 1, 4, false)
+	}
+}
+
 func (t twin) block(channels, positions int, pooled bool) Block {
-	run := func(m *MAC, out, in, params []float32, groups int) {
-		for g := range groups {
-			for c := range m.Blocks * channels {
-				for lane := 0; lane < int(t); lane += 8 {
-					out := out[c*m.OutStride+lane:]
-					var sums [4][8]float32
-					for p := range positions {
-						sums[p] = dot(m, out, in[lane:], params, c, g*positions+p)
-					}
-					if !pooled {
-						for p := range positions {
-							copy(out[m.Out[g*positions+p]:], sums[p][:])
-						}
-						continue
-					}
-					for p := 1; p < positions; p++ {
-						for i, v := range sums[p] {
-							sums[0][i] = scalar.Max.Of(sums[0][i], v, 0)
-						}
-					}
-					copy(out[m.Out[g]:], sums[0][:])
+	return Block{channels, positions, pooled, func(m *MAC, out, in, params []float32, groups int) {
+		t.multiply(m, out, in, params, groups, channels, positions, pooled)
+	}}
+}
+
+func (t twin) multiply(m *MAC, out, in, params []float32, groups, channels, positions int, pooled bool) {
+	for g := range groups {
+		for c := range m.Blocks * channels {
+			for lane := 0; lane < int(t); lane += 8 {
+				out := out[c*m.OutStride+lane:]
+				var sums [4][8]float32
+				for p := range positions {
+					sums[p] = dot(m, out, in[lane:], params, c, g*positions+p)
 				}
+				if !pooled {
+					for p := range positions {
+						copy(out[m.Out[g*positions+p]:], sums[p][:])
+					}
+					continue
+				}
+				for p := 1; p < positions; p++ {
+					for i, v := range sums[p] {
+						sums[0][i] = scalar.Max.Of(sums[0][i], v, 0)
+					}
+				}
+				copy(out[m.Out[g]:], sums[0][:])
 			}
 		}
 	}
-	return Block{channels, positions, pooled, run}
 }
 
 // dot returns eight lanes of one channel at one position.
