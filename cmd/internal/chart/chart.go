@@ -162,8 +162,9 @@ func (p painter) series(s Series, line draw.LineStyle, x, y axis) (drawn bool) {
 	}
 	var run []vg.Point
 	flush := func() {
-		if len(run) > 1 && !s.Points {
-			p.StrokeLines(line, run)
+		const piece = 12 // points; the rasterizer's time grows as the square of a line's crossings of a row
+		for first := 0; first < len(run)-1 && !s.Points; first += piece {
+			p.StrokeLines(line, run[first:min(len(run), first+piece+1)])
 		}
 		if s.Sparse || s.Points || len(run) == 1 {
 			for _, point := range run {

@@ -23,7 +23,7 @@ func WriteCorner(w io.Writer, c run.Corner) error {
 	n := len(c.Names)
 	side := margin + n*(cell+spacing) + 20
 	points := func(pixels int) vg.Length { return vg.Length(pixels) * vg.Inch / dotsPerInch }
-	s, err := newSheet(points(side), points(side), 7)
+	s, err := newSheet(points(side), points(side), 9)
 	if err != nil {
 		return err
 	}

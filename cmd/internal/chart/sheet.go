@@ -18,7 +18,7 @@ import (
 	"gonum.org/v1/plot/vg/vgimg"
 )
 
-const dotsPerInch = 120
+const dotsPerInch = 96
 
 var (
 	sans     = font.Font{Typeface: "Liberation", Variant: "Sans"}
