@@ -1,9 +1,4 @@
-"""Prints each method's own time for an evaluation, beside its peer's. That is a search's time, less that of its function.
-
-    python bench/compare/methods.py
-
-Needs the packages nograd, numpy, cma and pymoo.
-"""
+"""Prints a table of each method's own time for an evaluation: a search's time, less that of its function. run.py calls it."""
 
 import time
 import warnings
@@ -14,6 +9,7 @@ import cma
 import nograd
 import numpy as np
 from numpy.typing import NDArray
+from page import table, versions
 from pymoo.algorithms.moo.nsga2 import NSGA2
 from pymoo.core.problem import Problem
 from pymoo.optimize import minimize
@@ -98,14 +94,16 @@ def own_time(function: Callable[[Rows], Any], search: Callable[[Timed], object])
 
 def main() -> None:
     warnings.simplefilter("ignore")
-    for name, function, own, peer in (
-        ("constraints", constrained, ours(constraints=["a", "b", "c"], evals=30_000), pycma_lagrangian),
-        ("objectives", zdt1, ours(objectives=["a", "b"], lower=0, upper=1, evals=25_000), pymoo_front),
-        ("descriptors", halves, ours(descriptors=dict.fromkeys("ab", (-50, 50)), cells=50), None),
-        ("integers", ellipsoid, ours(integer=WHOLE, evals=30_000), pycma_integers),
+    lines = []
+    for name, function, own, peer_name, peer in (
+        ("Constraints", constrained, ours(constraints=["a", "b", "c"], evals=30_000), "pycma", pycma_lagrangian),
+        ("Objectives", zdt1, ours(objectives=["a", "b"], lower=0, upper=1, evals=25_000), "pymoo", pymoo_front),
+        ("Descriptors", halves, ours(descriptors=dict.fromkeys("ab", (-50, 50)), cells=50), "", None),
+        ("Integers", ellipsoid, ours(integer=WHOLE, evals=30_000), "pycma", pycma_integers),
     ):
-        beside = f"{own_time(function, peer):7.1f} µs for its peer" if peer else ""
-        print(f"{name:12} {own_time(function, own):5.1f} µs {beside}")
+        beside = f"{peer_name}: {own_time(function, peer):.0f} µs" if peer else "Not measured"
+        lines.append([name, f"{own_time(function, own):.1f} µs", beside])
+    print(table(["Kind of search", "nograd", "The usual tool"], lines) + versions("cma", "pymoo"), end="")
 
 
 if __name__ == "__main__":

@@ -1,176 +1,48 @@
-"""Times nograd beside PyTorch, ONNX Runtime and JAX on one core, and rewrites the figures in docs/.
+"""Measures nograd beside its peers, and rewrites every figure in docs/performance.md.
 
-    python bench/compare/run.py
+    python bench/compare/run.py FOLDER [PART...]
 
-Needs Linux, Go, a C compiler, and the packages torch, onnx, onnxruntime, jax, numpy and pyyaml.
-It takes some minutes, and wants an otherwise idle machine.
+FOLDER holds Fashion-MNIST's four gzipped IDX files. The parts are jobs, fronts, methods, learning and losses; by default all run.
+It needs Linux, Go, a C compiler and the packages in requirements.txt. It takes about a quarter of an hour on an idle machine.
 """
 
-import dataclasses
-import importlib.metadata
-import json
 import os
 import pathlib
 import re
 import subprocess
 import sys
 import tempfile
-from typing import Any
 
-HERE = pathlib.Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
-SAMPLES = {
-    "cnn-small": 2048,
-    "lenet5": 2048,
-    "mlp-mnist": 2048,
-    "mlp-tiny": 10_000,
-    "sympnet": 628,
-    "wide-bytes": 4096,
-    "diagonal-qkv": 3152,
-    "resnet50": 16,
-    "gru-small": 512,
-    "transformer-tiny": 512,
-    "swingup": 16,
-}
-PEERS = {"torch": "PyTorch", "onnxruntime": "ONNX Runtime", "jax": "JAX"}
-ONE_CORE = ["taskset", "-c", "0"]
+import losses
+import page
+from losses import HERE, ONE_CORE, ROOT
 
 
-@dataclasses.dataclass
-class Timing:
-    microseconds: float
-    megabytes: float  # the peak RSS of the whole process
-
-
-@dataclasses.dataclass
-class Row:
-    model: str
-    ours: Timing
-    report: dict[str, Any]
-    peers: dict[str, Timing]
-
-    def lead(self) -> float:
-        return min(peer.microseconds for peer in self.peers.values()) / self.ours.microseconds
-
-
-def measure(command: list[Any]) -> tuple[Any, float]:
-    """Returns a command's JSON output, or None if it fails, and its peak RSS in MB."""
-    with tempfile.TemporaryFile() as out:
-        child = subprocess.Popen([str(part) for part in command], stdout=out, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        out.seek(0)
-        return None if child.returncode else json.load(out), usage.ru_maxrss * 1024 / 1e6
-
-
-def model_file(model: str) -> pathlib.Path:
-    return ROOT / "bench" / "models" / f"{model}.yaml"
-
-
-def bench(binary: str, model: str, samples: int, population: int = 1, workers: int = 1) -> tuple[Any, float]:
-    """The fastest of a few short runs, since the peers are given their fastest call."""
-    flags = ["--samples", samples, "--population", population, "--workers", workers, "--duration", "100ms"]
-    command = [*(ONE_CORE if workers == 1 else []), binary, "bench", model_file(model), *flags, "--json"]
-    runs = [measure(command) for _ in range(1 if model == "resnet50" else 5)]
-    report, megabytes = min(runs, key=lambda run: run[0]["us_per_eval"])
-    report["pool"] = max((run[0]["pool"] for run in runs), key=lambda pool: pool["evals_per_second"])
-    return report, megabytes
-
-
-def compare(binary: str, model: str) -> Row:
-    report, megabytes = bench(binary, model, SAMPLES[model])
-    row = Row(model, Timing(report["us_per_eval"], megabytes), report, {})
-    for peer in PEERS:
-        times, megabytes = measure([*ONE_CORE, sys.executable, HERE / "peers.py", model_file(model), SAMPLES[model], peer])
-        if times:
-            row.peers[peer] = Timing(times[peer], megabytes)
-    print(f"{model}: {row.lead():.2f} times the fastest peer", file=sys.stderr)
-    return row
-
-
-def duration(microseconds: float) -> str:
-    return f"{microseconds:.0f} µs" if microseconds < 1000 else f"{microseconds / 1000:,.{2 if microseconds < 1e4 else 1}f} ms"
-
-
-def table(header: list[str], rows: list[list[str]]) -> str:
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *rows])
-
-
-def speed_table(rows: list[Row], peak: float) -> str:
-    lines = []
-    for row in rows:
-        peers = [duration(row.peers[peer].microseconds) if peer in row.peers else "–" for peer in PEERS]
-        ours = [duration(row.ours.microseconds), f"{row.report['gflops'] / peak:.0%}"]
-        lines.append([f"`{row.model}`", f"{SAMPLES[row.model]:,}", *ours, *peers, f"{row.lead():.2f}×"])
-    return table(["Model", "Samples", "nograd", "Share of peak", *PEERS.values(), "Against the fastest"], lines)
-
-
-def memory_table(rows: list[Row]) -> str:
-    lines = []
-    for row in rows:
-        peers = [f"{row.peers[peer].megabytes:,.0f} MB" if peer in row.peers else "–" for peer in PEERS]
-        ours = [str(row.report["allocs_per_eval"]), f"{row.report['workspace_bytes'] / 1000:,.0f} kB"]
-        lines.append([f"`{row.model}`", *ours, f"{row.ours.megabytes:,.0f} MB", *peers])
-    return table(["Model", "Allocations a call", "Workspace", "nograd", *PEERS.values()], lines)
-
-
-def growth_table(binary: str) -> str:
-    cores, lines = len(os.sched_getaffinity(0)), []
-    for samples, population, workers in (
-        (256, 1, 1), (2048, 1, 1), (16384, 1, 1), (64, 16, 1), (64, 256, 1), (64, 256, cores), (2048, 1, cores),
-    ):  # fmt: skip
-        report, megabytes = bench(binary, "cnn-small", samples, population, workers)
-        pool = report["pool"]
-        call = duration(1e6 * population / pool["evals_per_second"])
-        lines.append([f"{samples:,}", str(population), str(workers), call, str(pool["allocs_per_call"]), f"{megabytes:.0f} MB"])
-    return table(["Samples", "Population", "Workers", "A call", "Allocations", "Peak RSS"], lines)
-
-
-def chart(rows: list[Row]) -> str:
-    left, width, step, top = 130, 450, 28, 44
-    scale, height = width / max(1.0, *(row.lead() for row in rows)), top + step * len(rows) + 28
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="660" height="{height}" font-family="sans-serif" font-size="13">',
-        f'<rect width="660" height="{height}" fill="white"/>',
-        '<text x="12" y="24" font-size="15">Speed against the fastest of PyTorch, ONNX Runtime and JAX, on one core</text>',
-    ]
-    for i, row in enumerate(sorted(rows, key=Row.lead, reverse=True)):
-        y, length, colour = top + i * step, row.lead() * scale, "#2a6fb0" if row.lead() >= 1 else "#c8622b"
-        parts.append(f'<text x="{left - 8}" y="{y + 15}" text-anchor="end">{row.model}</text>')
-        parts.append(f'<rect x="{left}" y="{y}" width="{length:.0f}" height="20" fill="{colour}"/>')
-        parts.append(f'<text x="{left + max(length, scale) + 6:.0f}" y="{y + 15}">{row.lead():.2f}×</text>')
-    parts.append(f'<path d="M{left + scale:.0f} {top - 6}V{height - 26}" stroke="black" stroke-dasharray="3 3"/>')
-    parts.append(f'<text x="{left + scale:.0f}" y="{height - 10}" text-anchor="middle">equal</text>')
-    return "\n".join([*parts, "</svg>\n"])
-
-
-def machine(rows: list[Row], peak: float) -> str:
+def machine() -> str:
     name = re.search(r"model name\s*: (.*)", pathlib.Path("/proc/cpuinfo").read_text())
-    versions = ", ".join(f"{title} {importlib.metadata.version(peer)}" for peer, title in PEERS.items())
-    kernels = rows[0].report["kernels"]
-    return f"{name[1] if name else 'An unnamed CPU'}, `{kernels}` kernels, a peak of {peak:.0f} GFLOP/s a core. {versions}.\n"
+    return f"The machine is {name[1] if name else 'unnamed'}, with {len(os.sched_getaffinity(0))} cores.\n"
 
 
-def main() -> None:
+def main(folder: str, *parts: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        binary, probe = f"{scratch}/nograd", f"{scratch}/peak"
+        binary, library = f"{scratch}/nograd", f"{scratch}/libnograd.so"
         subprocess.run(["go", "build", "-o", binary, "./cmd/nograd"], cwd=ROOT, check=True)
-        subprocess.run(["cc", "-O2", "-march=native", "-ffp-contract=fast", str(HERE / "peak.c"), "-o", probe], check=True)
-        peaks, rows = [], []
-        for model in SAMPLES:
-            peaks.append(measure([*ONE_CORE, probe])[0])
-            rows.append(compare(binary, model))
-        peak = max(peaks)
-        sections = {"machine": machine(rows, peak), "speed": speed_table(rows, peak), "memory": memory_table(rows)}
-        sections["growth"] = growth_table(binary)
-    page = ROOT / "docs" / "performance.md"
-    text = page.read_text(encoding="utf-8")
-    for name, body in sections.items():
-        before, opening, rest = text.partition(f"<!-- {name} -->\n")
-        text = before + opening + body + rest[rest.index("<!-- end -->") :]
-    page.write_text(text, encoding="utf-8")
-    (page.parent / "pictures/performance.svg").write_text(chart(rows), encoding="utf-8")
+        subprocess.run(["go", "build", "-buildmode=c-shared", "-o", library, "./cmd/libnograd"], cwd=ROOT, check=True)
+        path = [str(ROOT / "bindings/python/src"), *filter(None, [os.environ.get("PYTHONPATH")])]
+        env = os.environ | {"NOGRAD_LIBRARY": library, "PYTHONPATH": os.pathsep.join(path)}
+        commands = {
+            "jobs": [*ONE_CORE, sys.executable, str(HERE / "jobs.py")],
+            "fronts": [*ONE_CORE, sys.executable, str(HERE / "fronts.py")],
+            "methods": [*ONE_CORE, sys.executable, str(HERE / "methods.py")],
+            "learning": [sys.executable, str(HERE / "learn.py"), binary, folder],
+        }
+        for part in parts or (*commands, "losses"):
+            if part == "losses":
+                sections = losses.sections(binary, pathlib.Path(scratch))
+            else:
+                sections = {part: subprocess.check_output(commands[part], env=env, encoding="utf-8")}
+            page.rewrite(ROOT / "docs/performance.md", sections | {"machine": machine()})
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])
