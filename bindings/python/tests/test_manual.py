@@ -1,5 +1,6 @@
 import pathlib
 import re
+import shutil
 
 import pytest
 
@@ -18,10 +19,9 @@ def test_the_code_on_a_page_runs(page, tmp_path, monkeypatch):
     assert names["result"].loss < 0.05
 
 
-def test_the_tutorials_policy_swings_up_in_onnx_runtime(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    section = (ROOT / "docs/tutorial.md").read_text().split("## A policy")[1]
-    model, code = (re.search(rf"```{kind}\n(.*?)```", section, re.DOTALL)[1] for kind in ("yaml", "python"))
-    problem = nograd.Problem(model)
-    problem.export(nograd.search(problem).best, "policy.onnx")
-    exec(code, {})  # noqa: S102 - The page is ours.
+@pytest.mark.filterwarnings("ignore::nograd.NogradWarning")
+def test_the_tutorials_code_meets_its_own_assertions(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "examples"))
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
+    assert len(blocks) == 5
+    exec("\n".join(blocks), {})  # noqa: S102 - The page is ours.

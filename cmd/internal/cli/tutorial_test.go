@@ -43,22 +43,33 @@ func runPage(t *testing.T, name, example string, models ...string) {
 	}
 }
 
-func TestTheWorkedPosteriorHasItsTrueValues(t *testing.T) {
-	runPage(t, "mcmc.md", "doses", "model.yaml")
-	var summary run.Summary
-	cases.Must(0, json.Unmarshal(cases.Must(os.ReadFile("run/summary.json"))(t), &summary))(t)
+func summaryOf(t *testing.T, folder string) (s run.Summary) {
+	cases.Must(0, json.Unmarshal(cases.Must(os.ReadFile(folder+"/summary.json"))(t), &s))(t)
+	return s
+}
+
+func TestTheTutorialsFiveProblemsHaveTheirKnownAnswers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("trains a policy")
+	}
+	runPage(t, "tutorial.md", "", "decay/decay.yaml", "doses/model.yaml", "simulators/pendulum.yaml", "houses/quantized.yaml", "designs/beam.yaml")
+	cases.Close(t, "the least squares that SciPy finds", []float64{float64(summaryOf(t, "fit").Loss)}, []float64{564.39}, 1e-4)
 	for i, want := range []run.Float{90, 5e-8, 1.3, 4} {
-		if p := summary.Parameters[i]; want < p.Mean-2*p.SD || want > p.Mean+2*p.SD || p.SD > want/4 {
+		if p := summaryOf(t, "chains").Parameters[i]; want < p.Mean-2*p.SD || want > p.Mean+2*p.SD || p.SD > want/4 {
 			t.Errorf("%+v: want about %g", p, want)
 		}
 	}
+	const noise = 12_000 // of the prices
+	if policy, net, front := summaryOf(t, "policy"), summaryOf(t, "net"), summaryOf(t, "front"); policy.Loss > 170 || net.Loss > noise*noise || front.Members != 100 {
+		t.Errorf("got the losses %g and %g, and %d members", policy.Loss, net.Loss, front.Members)
+	}
 }
 
-func TestTheTutorialsCommandsRun(t *testing.T) {
+func TestANetsIntervalsHoldTheTruePrices(t *testing.T) {
 	if testing.Short() {
 		t.Skip("samples for seconds")
 	}
-	runPage(t, "tutorial.md", "houses", "model.yaml", "ceiling.yaml")
+	runPage(t, "mcmc.md", "", "houses/model.yaml")
 	rows := cases.Must(csv.NewReader(strings.NewReader(string(cases.Must(os.ReadFile("intervals.csv"))(t)))).ReadAll())(t)
 	// The offers' mean prices, by the formula that made the table.
 	for i, want := range []float64{485_200, 151_000, 351_400, 69_400, 127_000, 122_600} {
@@ -70,12 +81,10 @@ func TestTheTutorialsCommandsRun(t *testing.T) {
 }
 
 func TestTheWorkedDesignsHaveTheirKnownAnswers(t *testing.T) {
-	runPage(t, "metrics.md", "designs", "beam.yaml", "maze.yaml", "stock.yaml")
+	runPage(t, "metrics.md", "designs", "maze.yaml", "stock.yaml")
 	summaries := map[string]run.Summary{}
 	for _, name := range []string{"light", "front", "archive", "stock"} {
-		var s run.Summary
-		cases.Must(0, json.Unmarshal(cases.Must(os.ReadFile(name+"/summary.json"))(t), &s))(t)
-		summaries[name] = s
+		summaries[name] = summaryOf(t, name)
 	}
 	// At both limits the beam is square, with a wall of a fortieth of its side.
 	side := math.Cbrt(5000 * 12 / 200e6 / (1 - math.Pow(0.95, 4)))
