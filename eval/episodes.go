@@ -75,7 +75,7 @@ func (p *Problem) Rollout(ctx context.Context, params []float32, seed uint64) (r
 	arena.NewVector()
 	for first := 0; first < n && ctx.Err() == nil; first = len(r.Losses) {
 		step, ended := 0, make([]bool, min(program.Tile(), n-first))
-		r.Losses = append(r.Losses, arena.Episodes(params, &p.all.inputs, first, n, cpu.Luck{Seed: seed, Stop: func() bool { return ctx.Err() != nil }}, func() {
+		r.Losses = append(r.Losses, arena.Episodes(params, &p.all.inputs, first, n, cpu.EpisodeOptions{Seed: seed, Stop: func() bool { return ctx.Err() != nil }}, func() {
 			for i := range ended {
 				for k := 0; !ended[i] && k < len(r.States); k++ {
 					size := graph.Size(r.States[k].Shape[2:])

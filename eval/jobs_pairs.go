@@ -146,7 +146,7 @@ func (j *pairJob) Do(worker, item int) error {
 	j.problem.penalties(penalties, filled)
 	vectors := j.program.FloatTable(filled, len(penalties))
 	w.table.Select(&vectors, j.member[:len(penalties)*j.period])
-	w.arena.Paired(&w.table, &j.repeated.inputs, &j.repeated.labels, j.period, cpu.Luck{Seed: j.seed, Stop: j.failed})
+	w.arena.Paired(&w.table, &j.repeated.inputs, &j.repeated.labels, j.period, cpu.EpisodeOptions{Seed: j.seed, Stop: j.failed})
 	for column := range j.columns {
 		sums := w.arena.Column(column)
 		for i, penalty := range penalties {

@@ -127,7 +127,7 @@ func (w *Workspace) evaluate(row []float64, penalty float64, params []float32, s
 // tile returns the summed terms of each sample of the tile that starts at first.
 func (w *Workspace) tile(params []float32, s *samples, first, end int, stop func() bool) []float64 {
 	if w.problem.simulates {
-		return w.arena.Episodes(params, &s.inputs, first, end, cpu.Luck{Seed: w.seed, Stop: stop}, nil)
+		return w.arena.Episodes(params, &s.inputs, first, end, cpu.EpisodeOptions{Seed: w.seed, Stop: stop}, nil)
 	}
 	w.arena.Forward(params, &s.inputs, first, end)
 	return w.arena.Losses(&s.labels)

@@ -45,7 +45,7 @@ func TestSimulatorsMatchTheirReference(t *testing.T) {
 }
 
 // The policies are one for registers, one for the arena with every kind of step, and one too large for shared memory.
-func TestEpisodesHaveTheCPUsLuck(t *testing.T) {
+func TestEpisodesDrawTheCPUsRandomNumbers(t *testing.T) {
 	for _, layers := range []string{
 		"{type: reshape, shape: [1, 2, 2]}, {type: conv, out: 2, kernel: 2, pad: 1}, batchnorm, {type: maxpool, kernel: 2}, flatten, {type: gru, out: 2}",
 		`{type: formula, code: "x > 0"}, {type: embedding, count: 2, out: 9}, {type: diagonal, out: 20, sparsity: 0.5}, {type: diagonal, out: 3, sparsity: 0}, flatten, {type: dense, out: 2}`,

@@ -225,7 +225,7 @@ func (s *cmaMAE) examine(found readings) {
 	const enough = 8
 	s.widenProbation()
 	p, first := &s.probation, s.members()-s.probation.room
-	s.luck.learn(readings{found.values[first*found.columns:], found.columns}, p.readings, true)
+	s.uncertainty.learn(readings{found.values[first*found.columns:], found.columns}, p.readings, true)
 	for i := range s.retried {
 		place := s.onProbation(i)
 		if s.retried[i] = place >= 0; place < 0 {
@@ -234,7 +234,7 @@ func (s *cmaMAE) examine(found readings) {
 		p.trials[place]++
 		addToMean(p.reading(place), found.reading(i), int(p.trials[place]))
 		copy(s.doubted, p.reading(place))
-		s.luck.doubt(s.doubted, s.constraints, enough/2)
+		s.uncertainty.doubt(s.doubted, s.constraints, enough/2)
 		passes := s.violation(s.doubted) == 0 && s.archive.improves(s.doubted)
 		if passes && p.trials[place] == enough {
 			s.archive.put(p.point(place), p.reading(place))

@@ -31,9 +31,9 @@ type keeping struct {
 	leader  collection // the one vector with the least violation so far, and then the least loss
 	shown   point      // a copy of that, or another recommendation
 
-	noisy     bool // a vector's reading has been seen to vary, or is known to
-	luck      luck
-	startLoss float64 // NaN until it is known
+	noisy       bool // a vector's reading has been seen to vary, or is known to
+	uncertainty uncertainty
+	startLoss   float64 // NaN until it is known
 }
 
 func newKeeping(s *space, room int) keeping {
@@ -48,7 +48,7 @@ func (k *keeping) exact() []float64 { return k.shown.exact }
 
 // fields includes so many of the kept members.
 func (k *keeping) fields(kept int) []any {
-	return slices.Concat([]any{&k.noisy, &k.startLoss, k.luck.variance, k.shown.x, k.shown.exact}, k.leader.fields(1), k.kept.fields(kept))
+	return slices.Concat([]any{&k.noisy, &k.startLoss, k.uncertainty.variance, k.shown.x, k.shown.exact}, k.leader.fields(1), k.kept.fields(kept))
 }
 
 func (k *keeping) standing() standing {
@@ -72,7 +72,7 @@ func (k *keeping) bind(metrics []string) (err error) {
 	if k.goals, err = findGoals(k.config, metrics); err != nil {
 		return err
 	}
-	k.luck = newLuck(1 + len(metrics))
+	k.uncertainty = newUncertainty(1 + len(metrics))
 	k.metrics = append([]string{}, metrics...)
 	k.kept.readings, k.leader.readings = newReadings(k.kept.room, 1+len(metrics)), newReadings(1, 1+len(metrics))
 	return nil

@@ -170,7 +170,7 @@ func (s *nsga2) tell(found readings, _ float64) {
 	const fading = 0.8
 	first := s.kept.room - found.count()
 	if first == 0 {
-		s.luck.learn(readings{found.values[:s.parents()*found.columns], found.columns}, s.kept.readings, false)
+		s.uncertainty.learn(readings{found.values[:s.parents()*found.columns], found.columns}, s.kept.readings, false)
 	}
 	s.doubted = readings{resized(s.doubted.values, len(s.kept.values)), found.columns}
 	for i := range s.kept.room {
@@ -206,15 +206,15 @@ func (s *nsga2) note(member int, found readings, place int) {
 	if place >= 0 {
 		copy(doubted, found.reading(place))
 		if member >= s.parents() && found.count() > s.parents() { // The parents show how lucky the generation is.
-			floats.Sub(doubted, s.luck.common)
+			floats.Sub(doubted, s.uncertainty.common)
 		}
 		*trials++
 		addToMean(mean, doubted, int(*trials))
 	}
 	copy(doubted, mean)
 	if s.noisy && *trials > 0 {
-		s.luck.doubt(doubted, s.objectives, *trials)
-		s.luck.doubt(doubted, s.constraints, *trials)
+		s.uncertainty.doubt(doubted, s.objectives, *trials)
+		s.uncertainty.doubt(doubted, s.constraints, *trials)
 	}
 }
 

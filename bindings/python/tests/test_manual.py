@@ -4,8 +4,6 @@ import shutil
 
 import pytest
 
-import nograd
-
 ROOT = pathlib.Path(__file__).parents[3]
 
 

@@ -13,8 +13,8 @@ import (
 // That is also how often a tile looks whether all its episodes have ended.
 const SummedSteps = 8
 
-// Luck is what episodes need beside a vector and their data.
-type Luck struct {
+// EpisodeOptions are what episodes need beside a vector and their data.
+type EpisodeOptions struct {
 	Seed uint64
 	Stop func() bool // asked now and then, to cut them short
 }
@@ -44,16 +44,16 @@ func (g *Program) episodeBytes() int {
 
 // Episodes runs a tile of them, which starts at first, a multiple of the lanes, and ends at end or before. It returns
 // their losses, which last until the next tile. Watch, unless nil, is called at the start and after each step.
-func (a *Arena) Episodes(params []float32, inputs *Table, first, end int, luck Luck, watch func()) []float64 {
+func (a *Arena) Episodes(params []float32, inputs *Table, first, end int, options EpisodeOptions, watch func()) []float64 {
 	a.begin(params, inputs, first, end)
-	return a.run(luck, watch)
+	return a.run(options, watch)
 }
 
-func (a *Arena) run(luck Luck, watch func()) []float64 {
+func (a *Arena) run(options EpisodeOptions, watch func()) []float64 {
 	const stepsPerAsk = 8 * SummedSteps
 	e, totals := a.plan.Episode, a.totals[:a.samples]
 	clear(totals)
-	a.seed = luck.Seed
+	a.seed = options.Seed
 	if a.steps(0, a.plan.Forward); watch != nil {
 		watch()
 	}
@@ -68,7 +68,7 @@ func (a *Arena) run(luck Luck, watch func()) []float64 {
 		}
 		addWidened(totals, values[e.Loss])
 		clear(values[e.Loss][:a.vectors*a.set.Lanes])
-		if e.Alive != plan.None && !slices.Contains(values[e.Alive][:len(totals)], 1) || (step%stepsPerAsk == 0 || a.work > callWork) && luck.Stop() {
+		if e.Alive != plan.None && !slices.Contains(values[e.Alive][:len(totals)], 1) || (step%stepsPerAsk == 0 || a.work > callWork) && options.Stop() {
 			break
 		}
 	}

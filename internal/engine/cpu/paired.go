@@ -28,10 +28,10 @@ func (g *Program) Compile() { g.compile() }
 
 // Paired runs a tile, whose results [Arena.Column] gives for each lane. The tables fill at most a tile: period
 // lanes for one member, then as many for the next. Members has that member's vector for each lane.
-func (a *Arena) Paired(members, inputs, labels *Table, period int, luck Luck) {
+func (a *Arena) Paired(members, inputs, labels *Table, period int, options EpisodeOptions) {
 	a.members, a.period, a.alike = members, period, a.set.Lanes%period == 0
 	if a.begin(nil, inputs, 0, members.Len()); a.plan.Episode != nil {
-		a.run(luck, nil)
+		a.run(options, nil)
 		return
 	}
 	a.labels = labels
