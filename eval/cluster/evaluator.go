@@ -61,7 +61,7 @@ func New(ctx context.Context, problem *eval.Problem, link Link) (*Evaluator, err
 		calls: map[uint64]*call{}, workers: map[string]time.Time{},
 	}
 	if _, err = e.conn.Subscribe(resultPrefix+e.run, e.receive); err == nil {
-		err = e.restore(ctx)
+		err = e.register(ctx)
 	}
 	if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrJetStreamNotEnabled) {
 		err = errors.New("the server has no JetStream; start it with -js")
@@ -83,6 +83,17 @@ func workOf(model *flat.Model) int64 {
 		work *= int64(s.Steps)
 	}
 	return min(work, mostTaskWork/1024)
+}
+
+// register puts the problem on the server for the first time. A busy server may miss a request, so it tries again.
+func (e *Evaluator) register(ctx context.Context) error {
+	const attempts = 3
+	for range attempts {
+		if err := e.restore(ctx); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || e.server.trouble() != nil {
+			return err
+		}
+	}
+	return errors.New("the server is there, but does not take the problem; its log may say why, such as a full disk")
 }
 
 // restore gives the server whatever it lacks of the queue and the problem.

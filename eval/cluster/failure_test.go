@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"slices"
 	"sync"
@@ -70,6 +72,35 @@ func TestWorkerStartsBeforeServer(t *testing.T) {
 	refused(t, err, link.URL, "no server answers")
 	listen(t, hostPort(link), Link{})
 	succeed(t, agree(t.Context(), open(t, problem, link), gaussian(problem, 2, 1)))
+}
+
+// A misaddresser is a connection whose first request to make a stream is answered to nobody.
+type misaddresser struct {
+	net.Conn
+	done atomic.Bool
+}
+
+func (m *misaddresser) InProcessConn() (net.Conn, error) { return m, nil }
+
+func (m *misaddresser) Write(p []byte) (int, error) {
+	request := "STREAM.CREATE." + streamName
+	if asked := []byte(request + " _INBOX"); bytes.Contains(p, asked) && !m.done.Swap(true) {
+		p = bytes.Replace(p, asked, []byte(request+" _OTHER"), 1)
+	}
+	return m.Conn.Write(p)
+}
+
+func TestARunStartsThoughAnAnswerGoesAstray(t *testing.T) {
+	t.Parallel()
+	_, link := listen(t, anyPort, Link{Token: "plain text, with no TLS"})
+	serve(t, link, WorkerOptions{})
+	wire := &misaddresser{Conn: cases.Must(net.Dial("tcp", hostPort(link)))(t)}
+	link.embedded = wire
+	problem := linear(t, 1, 1, 1)
+	succeed(t, agree(t.Context(), open(t, problem, link), gaussian(problem, 2, 1)))
+	if !wire.done.Load() {
+		t.Error("no answer went astray")
+	}
 }
 
 func TestLostObjectsArePutBack(t *testing.T) {

@@ -99,7 +99,8 @@ func callOverTrickle(t *testing.T, problem *eval.Problem, call func(context.Cont
 		cancel()
 	}()
 	await(t, "the worker to take the task", func() bool { return cases.Must(consumer.Info(t.Context()))(t).Delivered.Consumer > 0 })
-	if _, err := consumer.Next(jetstream.FetchContext(ctx)); err == nil {
+	// A first delivery is a harmless copy, which the run sends if the worker's acknowledgement overtakes its result.
+	if task, err := consumer.Next(jetstream.FetchContext(ctx)); err == nil && cases.Must(task.Metadata())(t).NumDelivered > 1 {
 		t.Error("the worker has lost its task")
 		cancel()
 	}
