@@ -4,13 +4,14 @@ import dataclasses
 import json
 import os
 import pathlib
+import random
 import re
+import struct
 import subprocess
 import sys
 import tempfile
 from typing import Any
 
-import numpy as np
 from page import duration, table, versions
 
 HERE = pathlib.Path(__file__).resolve().parent
@@ -50,7 +51,10 @@ class Row:
 
 
 def measure(command: list[Any]) -> tuple[Any, float]:
-    """Returns a command's JSON output, or None if it fails, and its peak RSS in MB."""
+    """Returns a command's JSON output, or None if it fails, and its peak RSS in MB.
+
+    Linux counts this process's RSS as the least peak of its child, so this script must import nothing large, such as NumPy.
+    """
     with tempfile.TemporaryFile() as out:
         child = subprocess.Popen([str(part) for part in command], stdout=out, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(child.pid, 0)
@@ -148,14 +152,19 @@ def go_benchmarks() -> str:
     return table(["Measurement", "Result"], lines)
 
 
+def write_idx(path: pathlib.Path, shape: list[int], values: bytes) -> None:
+    unsigned_bytes = 0x08
+    path.write_bytes(struct.pack(f">2xBB{len(shape)}I", unsigned_bytes, len(shape), *shape) + values)
+
+
 def moves_table(binary: str, scratch: pathlib.Path) -> str:
     """Compares Metropolis steps that change all parameters with those that change one."""
-    random, samples = np.random.default_rng(0), 2048
-    np.save(scratch / "x.npy", random.integers(0, 256, (samples, 1, 28, 28), dtype="u1"))
-    np.save(scratch / "y.npy", random.integers(0, 10, samples))
+    draws, samples = random.Random(0), 2048
+    write_idx(scratch / "x.idx", [samples, 1, 28, 28], draws.randbytes(samples * 28 * 28))
+    write_idx(scratch / "y.idx", [samples], bytes(draws.choices(range(10), k=samples)))
 
     def microseconds(model: str, steps: int, *flags: str) -> float:
-        command = [*ONE_CORE, binary, "sample", str(model_file(model)), "--data", "x.npy", "--labels", "y.npy", *flags]
+        command = [*ONE_CORE, binary, "sample", str(model_file(model)), "--data", "x.idx", "--labels", "y.idx", *flags]
         command += f"--beta {samples} --prior-std 1 --chains 1 --warmup 0 --step 0.001 --thin 50 --steps {steps}".split()
         with tempfile.TemporaryDirectory() as out:
             subprocess.run([*command, "--out", out], cwd=scratch, check=True, capture_output=True)
