@@ -57,11 +57,7 @@ type Course struct {
 
 // Rollout runs a simulator's episodes as an evaluation with that seed does, on one goroutine, and keeps every state.
 func (p *Problem) Rollout(ctx context.Context, params []float32, seed uint64) (r Rollout, err error) {
-	check.Length("params", len(params), p.model.Len())
-	if !p.simulates {
-		return r, errors.New("the model has no simulator")
-	}
-	program, err := cpu.Compile(plan.Rollout(p.model), p.set)
+	arena, err := p.newRolloutArena(params)
 	if err != nil {
 		return r, err
 	}
@@ -71,27 +67,74 @@ func (p *Problem) Rollout(ctx context.Context, params []float32, seed uint64) (r
 	}
 	r.Lengths, r.MetricNames = make([]int, n), slices.Clone(p.metrics)
 	r.Metrics = append(r.Metrics, make([][]float64, len(p.metrics))...)
-	arena := program.NewArena()
-	arena.NewVector()
 	for first := 0; first < n && ctx.Err() == nil; first = len(r.Losses) {
-		step, ended := 0, make([]bool, min(program.Tile(), n-first))
-		r.Losses = append(r.Losses, arena.Episodes(params, &p.all.inputs, first, n, cpu.EpisodeOptions{Seed: seed, Stop: func() bool { return ctx.Err() != nil }}, func() {
-			for i := range ended {
-				for k := 0; !ended[i] && k < len(r.States); k++ {
-					size := graph.Size(r.States[k].Shape[2:])
-					arena.State(r.States[k].Values[((first+i)*(e.Steps+1)+step)*size:][:size], k, i)
-				}
-				if !ended[i] {
-					r.Lengths[first+i], ended[i] = step, !arena.Alive(i)
-				}
+		r.Losses = append(r.Losses, p.watchTile(ctx, arena, params, seed, first, func(lane, step int) {
+			r.Lengths[first+lane] = step
+			for k, course := range r.States {
+				size := graph.Size(course.Shape[2:])
+				arena.State(course.Values[((first+lane)*(e.Steps+1)+step)*size:][:size], k, lane)
 			}
-			step++
 		})...)
 		for k := range r.Metrics {
 			r.Metrics[k] = append(r.Metrics[k], arena.Column(1+k)...)
 		}
 	}
 	return r, ctx.Err()
+}
+
+// Observe runs the episodes as [Problem.Rollout] does, and shows what the policy observes in each step of each. Steps count from 0.
+// The observation is valid only during the call.
+func (p *Problem) Observe(ctx context.Context, params []float32, seed uint64, show func(step int, observation []float32)) error {
+	arena, err := p.newRolloutArena(params)
+	if err != nil {
+		return err
+	}
+	if p.model.Policy() == nil {
+		return errors.New("the simulator has no layers, so nothing observes it")
+	}
+	state := slices.IndexFunc(graph.Of(p.model).Episode.States, func(c graph.Carry) bool { return c.Name == "" })
+	observation := make([]float32, p.model.Input().Size())
+	for first := 0; first < p.data.Len() && ctx.Err() == nil; {
+		first += len(p.watchTile(ctx, arena, params, seed, first, func(lane, step int) {
+			if step > 0 {
+				arena.State(observation, state, lane)
+				show(step-1, observation)
+			}
+		}))
+	}
+	return ctx.Err()
+}
+
+// newRolloutArena returns one that keeps all of a simulator's states.
+func (p *Problem) newRolloutArena(params []float32) (*cpu.Arena, error) {
+	check.Length("params", len(params), p.model.Len())
+	if !p.simulates {
+		return nil, errors.New("the model has no simulator")
+	}
+	program, err := cpu.Compile(plan.Rollout(p.model), p.set)
+	if err != nil {
+		return nil, err
+	}
+	arena := program.NewArena()
+	arena.NewVector()
+	return arena, nil
+}
+
+// watchTile runs the tile of episodes that begins with the first, and returns their losses. It calls watch
+// for each episode's lane at the start, which is step 0, and after each step up to that episode's end.
+func (p *Problem) watchTile(ctx context.Context, arena *cpu.Arena, params []float32, seed uint64, first int, watch func(lane, step int)) []float64 {
+	n := p.data.Len()
+	options := cpu.EpisodeOptions{Seed: seed, Stop: func() bool { return ctx.Err() != nil }}
+	step, ended := 0, make([]bool, min(arena.Tile(), n-first))
+	return arena.Episodes(params, &p.all.inputs, first, n, options, func() {
+		for lane := range ended {
+			if !ended[lane] {
+				watch(lane, step)
+				ended[lane] = !arena.Alive(lane)
+			}
+		}
+		step++
+	})
 }
 
 // newCourses returns one full of NaN for each state that has a name. Those come first.

@@ -182,3 +182,16 @@ func TestDataThatDoesNotSuitASimulatorIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestObserveShowsEachStepsInputUntilTheEnd(t *testing.T) {
+	policy := cases.Must(flat.New(flat.Shape{2}, flat.Dense{Out: 1}))(t)
+	model := cases.Must(policy.WithSimulator(flat.Simulator{Steps: 3, Start: "x = data", Observe: "[10 * x, t]", Step: "x -= out[0]; reward = x; done = x < 1"}))(t)
+	data := cases.Must(dataset.FromArrays(dataset.Array{Shape: []int{2}, Floats: []float32{4, 9}}, dataset.Array{}))(t)
+	var got string
+	err := cases.Must(eval.NewProblem(model, data, flat.Loss{}))(t).Observe(t.Context(), []float32{0, 0, 2}, 0, func(step int, x []float32) {
+		got += fmt.Sprint(step, x, " ")
+	})
+	if want := "0 [40 0] 0 [90 0] 1 [20 1] 1 [70 1] 2 [50 2] "; got != want || err != nil {
+		t.Errorf("got %s and %v, want %s", got, err, want)
+	}
+}

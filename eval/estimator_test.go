@@ -111,7 +111,7 @@ var everyKind = []string{
 	"input: [1, 30]\nlayers: [{type: conv, out: 4, kernel: 5, act: tanh, bias: false}, {type: conv, out: 6, kernel: 4, stride: 2, act: sigmoid}, {type: conv, out: 2, kernel: 3}]",
 }
 
-// tiedFormula is the last of those.
+// tiedFormula is the one of those that is a formula.
 func tiedFormula(_ *flat.Model, params, inputs []float32) (outputs []float64) {
 	w, v, a := params[:360], params[360:405], params[405:]
 	for x := range slices.Chunk(inputs, 40) {

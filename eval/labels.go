@@ -7,6 +7,7 @@ import (
 
 	"github.com/nograd-go/nograd/eval/dataset"
 	"github.com/nograd-go/nograd/flat"
+	"github.com/nograd-go/nograd/internal/files/array"
 )
 
 // matchLabels returns the data with its labels in the form that the loss reads,
@@ -27,7 +28,23 @@ func matchLabels(model *flat.Model, data *dataset.Set) (_ *flat.Model, _ *datase
 	if err == nil && loss.Kind == flat.BinaryCrossEntropy {
 		err = checkProbabilities(labels)
 	}
+	if err != nil {
+		return nil, nil, err
+	}
+	err = array.Guard(func() (err error) {
+		model, err = model.WithTargetSize(targetSize(labels))
+		return err
+	})
 	return model, data, err
+}
+
+// targetSize returns the largest size among the targets. It stops at one that is plainly not tiny, so it seldom reads many.
+func targetSize(targets dataset.Array) (size float64) {
+	const notTiny = 1e-6
+	for i := 0; i < len(targets.Floats) && size < notTiny; i++ {
+		size = max(size, math.Abs(float64(targets.Floats[i])))
+	}
+	return size
 }
 
 func withClasses(model *flat.Model, data *dataset.Set, classes int) (*dataset.Set, error) {

@@ -26,6 +26,7 @@ type episodeBuilder struct {
 	functions formula.Functions // that start defines
 
 	memories []graph.Carry // of the layers
+	observed []graph.Carry // their latest input, if there are any
 }
 
 // addEpisode gives the graph of a model with a simulator its episode and its metrics.
@@ -50,7 +51,7 @@ func (m *Model) addEpisode(g *graph.Graph) (err error) {
 	if err := b.step(); err != nil {
 		return err
 	}
-	b.States = append(append(b.States, b.memories...), clock)
+	b.States = slices.Concat(b.States, b.observed, b.memories, []graph.Carry{clock})
 	b.Noisy = b.draws.Sites > 0
 	g.Metrics, err = b.metrics(m)
 	g.Episode = new(b.Episode)
@@ -120,6 +121,8 @@ func (b *episodeBuilder) act() error {
 		return settingErrorf("observe", "observe has the shape %v; expected the model's input, %v", Shape(seen.Shape), want)
 	}
 	seen = b.Own(b.Reshape(seen, want))
+	observed := b.State(nil, b.Broadcast(b.Number(0), seen.Shape))
+	b.observed = []graph.Carry{{Now: observed, Next: b.Next(observed, seen)}}
 	policy, state := graph.Of(b.policy), []*graph.Node(nil)
 	for _, m := range policy.Memories {
 		state = append(state, b.State(nil, b.Broadcast(b.Number(0), m.Now.Shape)))

@@ -52,6 +52,11 @@ func (m *Model) lossGraph() (g graph.Graph, err error) {
 		said := b.Argmax(b.MoveAxis(out, 0, last))
 		g.Loss = b.Total(b.Map(scalar.Where, b.Map(scalar.Equal, said, said), b.Map(scalar.NotEqual, said, y), said), y.Size())
 	default:
+		if gain := m.residualGain; gain != 0 && (l.Kind == MSE || l.Kind == Huber) {
+			out, y = b.Mul(out, b.Number(float32(gain))), b.Mul(y, b.Number(float32(gain)))
+			l.Delta *= gain
+			g.Scale /= gain * gain
+		}
 		g.Loss = b.Total(b.MoveAxis(l.compare(b, out, y), 0, last), out.Size())
 	}
 	if err == nil && m.metrics != "" {

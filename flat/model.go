@@ -22,6 +22,8 @@ type Model struct {
 	sample    *graph.Node // the input, for the loss to read
 	ownOfLoss Node        // holds the loss's tensors
 
+	residualGain float64 // see WithTargetSize; zero means 1
+
 	simulation *simulation // or nil
 	sources    map[string]string
 	logPrior   string

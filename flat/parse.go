@@ -78,6 +78,9 @@ func ParseFor(data []byte, sample func() (Shape, error)) (*Model, error) {
 	case err != nil || slip != nil:
 		return nil, cmp.Or(err, slip)
 	}
+	if lost := model.checkSizes(); lost != nil {
+		return nil, &SlipError{model, lost}
+	}
 	return model, nil
 }
 

@@ -13,8 +13,8 @@ import (
 )
 
 // A SlipError refuses a model that would run, but that is almost certainly not what its author meant: a simulator's
-// step assigns a misspelt name, or YAML has folded statements into one line. [AsWritten] gives the model
-// all the same, for results that were made with it.
+// step assigns a misspelt name, YAML has folded statements into one line, or a product of constants
+// is too small or too large for float32. [AsWritten] gives the model all the same, for results that were made with it.
 type SlipError struct {
 	model *Model
 	cause error

@@ -39,6 +39,9 @@ type Config struct {
 	// Matrices are for lowrank, which needs the model's [eval.Matrices].
 	Matrices []eval.Matrix `json:"matrices,omitempty"`
 
+	// Centring, unless it is nil, is for a layer whose inputs lie far from zero.
+	Centring *Centring `json:"centring,omitempty"`
+
 	// Each of these is nil, or has a value for each parameter.
 	Lower, Upper []float32 `json:"-"` // no member lies outside them; they may be infinite
 	Frozen       []bool    `json:"-"` // parameters that keep their starting values
@@ -63,6 +66,9 @@ func (c *Config) resolve(dim int) (entry, error) {
 	free, err := c.countFree(dim)
 	if err != nil {
 		return entry{}, err
+	}
+	if c.Centring != nil && !c.Centring.Suits(*c, dim) {
+		return entry{}, errCentring
 	}
 	e := strategies[i]
 	if e.population != nil {

@@ -6,11 +6,18 @@ import (
 	"github.com/nograd-go/nograd/eval"
 )
 
-// isMapped reports whether parameters differ from the search's coordinates, by a frame or by rounding.
-func (s *space) isMapped() bool { return s.frame != nil || s.config.Integer != nil }
+// isMapped reports whether parameters differ from the search's coordinates, by a frame, by rounding or by centring.
+func (s *space) isMapped() bool {
+	return s.frame != nil || s.config.Integer != nil || s.config.Centring != nil
+}
 
 // parameter returns entry i of a point in the user's units.
-func (s *space) parameter(p point, i int) float64 { return s.parameterAt(i, p.at(i)) }
+func (s *space) parameter(p point, i int) float64 {
+	if c := s.config.Centring; c.owns(i) {
+		return float64(bias(c, p.x, i))
+	}
+	return s.parameterAt(i, p.at(i))
+}
 
 func (s *space) parameterAt(i int, coordinate float64) float64 {
 	x := coordinate
@@ -31,6 +38,11 @@ type mapped struct {
 
 func (p *mapped) Member(i int, dst []float32) {
 	p.Population.Member(i, dst)
+	if c := p.space.config.Centring; c != nil {
+		for k := c.Bias; k < c.Bias+c.Units; k++ {
+			dst[k] = bias(c, dst, k)
+		}
+	}
 	for k, u := range dst {
 		dst[k] = float32(p.space.parameterAt(k, float64(u)))
 	}
@@ -38,6 +50,11 @@ func (p *mapped) Member(i int, dst []float32) {
 
 func (p *mapped) Member64(i int, dst []float64) {
 	eval.Member64(p.Population, i, dst)
+	if c := p.space.config.Centring; c != nil {
+		for k := c.Bias; k < c.Bias+c.Units; k++ {
+			dst[k] = bias(c, dst, k)
+		}
+	}
 	for k, u := range dst {
 		dst[k] = p.space.parameterAt(k, u)
 	}

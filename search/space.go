@@ -46,7 +46,7 @@ type run struct{ from, to int }
 
 func newSpace(start []float32, c Config, f *frame, set *kernel.Set) (*space, error) {
 	c.Lower, c.Upper, c.Frozen, c.Scale = slices.Clone(c.Lower), slices.Clone(c.Upper), slices.Clone(c.Frozen), slices.Clone(c.Scale)
-	c.Matrices, c.Integer = slices.Clone(c.Matrices), slices.Clone(c.Integer)
+	c.Matrices, c.Integer, c.Centring = slices.Clone(c.Matrices), slices.Clone(c.Integer), c.Centring.clone()
 	c.Constraints, c.Objectives, c.Descriptors = slices.Clone(c.Constraints), slices.Clone(c.Objectives), slices.Clone(c.Descriptors)
 	if start = slices.Clone(start); f == nil {
 		if err := c.admitIntegers(start); err != nil {

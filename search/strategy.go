@@ -47,7 +47,15 @@ type course struct {
 }
 
 // New returns a strategy that starts from a copy of start, moved into the bounds.
-func New(start []float32, c Config) (*Strategy, error) { return newStrategy(start, c, nil) }
+func New(start []float32, c Config) (*Strategy, error) {
+	if c.Centring != nil {
+		if _, err := c.Resolve(len(start)); err != nil {
+			return nil, err
+		}
+		start = c.Centring.coordinates(start)
+	}
+	return newStrategy(start, c, nil)
+}
 
 func newStrategy(start []float32, c Config, f *frame) (*Strategy, error) {
 	set, err := kernel.Chosen()
@@ -57,6 +65,9 @@ func newStrategy(start []float32, c Config, f *frame) (*Strategy, error) {
 	e, err := c.resolve(len(start))
 	if err != nil {
 		return nil, err
+	}
+	if c.Centring != nil && f != nil {
+		return nil, errCentring
 	}
 	s := &Strategy{tally: tally{Record: math.Inf(1)}, course: course{First: math.NaN()}}
 	if s.space, err = newSpace(start, c, f, set); err != nil {

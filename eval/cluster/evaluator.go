@@ -86,14 +86,14 @@ func workOf(model *flat.Model) int64 {
 }
 
 // register puts the problem on the server for the first time. A busy server may miss a request, so it tries again.
-func (e *Evaluator) register(ctx context.Context) error {
+func (e *Evaluator) register(ctx context.Context) (err error) {
 	const attempts = 3
 	for range attempts {
-		if err := e.restore(ctx); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || e.server.trouble() != nil {
+		if err = e.restore(ctx); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil || e.server.trouble() != nil {
 			return err
 		}
 	}
-	return errors.New("the server is there, but does not take the problem; its log may say why, such as a full disk")
+	return fmt.Errorf("the server is there, but does not take the problem (%w); its log may say why", err)
 }
 
 // restore gives the server whatever it lacks of the queue and the problem.

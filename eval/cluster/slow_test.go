@@ -100,9 +100,12 @@ func callOverTrickle(t *testing.T, problem *eval.Problem, call func(context.Cont
 	}()
 	await(t, "the worker to take the task", func() bool { return cases.Must(consumer.Info(t.Context()))(t).Delivered.Consumer > 0 })
 	// A first delivery is a harmless copy, which the run sends if the worker's acknowledgement overtakes its result.
-	if task, err := consumer.Next(jetstream.FetchContext(ctx)); err == nil && cases.Must(task.Metadata())(t).NumDelivered > 1 {
-		t.Error("the worker has lost its task")
-		cancel()
+	for ctx.Err() == nil {
+		task, err := consumer.Next(jetstream.FetchContext(ctx))
+		if err == nil && cases.Must(task.Metadata())(t).NumDelivered > 1 {
+			t.Error("the worker has lost its task")
+			cancel()
+		}
 	}
 	succeed(t, <-done)
 }

@@ -38,7 +38,7 @@ type Request struct {
 	// Starts holds a search's starting vector, or those of chains as [mcmc.New] takes them. A model needs none.
 	Starts [][]float32
 	Vector
-	Freeze []string `for:"search sample" group:"Constraints" sep:"none" show:"LAYER" help:"Keep a layer, a block, or a tensor such as conv1.bias, at its starting values. May be repeated, or be a list with commas."`
+	Freeze []string `for:"search sample" group:"Parameters" sep:"none" show:"LAYER" help:"Keep a layer, a block, or a tensor such as conv1.bias, at its starting values. May be repeated, or be a list with commas."`
 
 	Options
 

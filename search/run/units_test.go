@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -142,5 +143,51 @@ func TestOverfittingIsNoticed(t *testing.T) {
 	task := curve(t, "input: 1\nlayers: [{type: dense, out: 8}, {type: dense, out: 1}]\nloss: mse", 20, math.Sin)
 	if nan := math.NaN(); !advice.Overfits(task, 0.1, []float64{5, 1, nan, 2}) || advice.Overfits(task, 0.1, []float64{5, 1, nan, 1.1}) {
 		t.Error("only a held-out loss that has doubled should count")
+	}
+}
+
+func TestTinyTargetsHaveTheLossOfLargeOnes(t *testing.T) {
+	for _, loss := range []string{"mse", "{type: huber, delta: %v}"} {
+		lossIn := func(unit float64) float64 {
+			model := "input: 1\nlayers: [{type: formula, params: {a: []}, code: a * x}]\nloss: " + strings.ReplaceAll(loss, "%v", fmt.Sprint(unit/2))
+			task := curve(t, model, 9, func(x float64) float64 { return unit * math.Cos(x) })
+			return task.Train.NewWorkspace().Loss([]float32{float32(unit)}) / unit / unit
+		}
+		for _, unit := range []float64{0x1p-40, 0x1p-75, 0x1p-110} {
+			if got, want := lossIn(unit), lossIn(1); got != want {
+				t.Errorf("%s in units of %g is %v, want %v", loss, unit, got, want)
+			}
+		}
+	}
+}
+
+// thermostat has the best return of about −40, and any policy that ignores the temperature has under −150.
+func thermostat(t *testing.T, layers, observe string) *Task {
+	model := modelOf(t, fmt.Sprintf(`
+input: 1
+layers: [%s]
+simulator:
+  steps: 100
+  start: kelvin = uniform(285, 300)
+  observe: %s
+  step: |
+    reward = -(kelvin - 294)**2
+    kelvin += 0.05 * (280 - kelvin) + 2 * out[0]
+`, layers, observe))
+	return cases.Must(NewTask(model, cases.Must(dataset.Episodes(16))(t), nil))(t)
+}
+
+func TestAPolicyMayObserveAnyUnits(t *testing.T) {
+	const linear = "{type: dense, out: 1, act: sigmoid}"
+	for _, layers := range []string{linear, "{type: dense, out: 8, act: tanh}, " + linear} {
+		for _, observe := range []string{"kelvin", "1e4 * (kelvin - 294)", "1e-9 * kelvin"} {
+			task := thermostat(t, layers, observe)
+			pool := conformance.Closing(t, cases.Must(eval.NewPool(task.Train, 1))(t))
+			strategy := cases.Must(Request{}.NewStrategy(task))(t)
+			result := cases.Must(search.Run(t.Context(), pool, strategy, search.Options{Evals: 20_000}))(t)
+			if loss := task.Train.NewWorkspace().Loss(result.Best); !(loss < 70) {
+				t.Errorf("the layers %s on %s have the loss %v", layers, observe, loss)
+			}
+		}
 	}
 }

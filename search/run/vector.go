@@ -135,16 +135,19 @@ func (r *Request) newStrategy(t *Task) (_ *search.Strategy, err error) {
 		return search.New64(v, c)
 	}
 	start, scale := r.firstStart(), slices.Repeat([]float32{1}, t.Dim())
-	if t.Func == nil {
-		start, scale = advice.Place(t, start, c)
-	}
-	if c.Scale == nil {
-		c.Scale = fitScale(r, t, scale, start, c.Sigma)
-	}
 	c.Lower, c.Upper = nil, nil
 	for i := range h.Lower {
 		lower, upper := floats.Within(h.Lower[i], h.Upper[i])
 		c.Lower, c.Upper = append(c.Lower, lower), append(c.Upper, upper)
+	}
+	if t.Func == nil {
+		start, scale = advice.Place(t, start, c)
+	}
+	if t.Func == nil && c.Scale == nil && c.Centring == nil && r.Sigmas == nil {
+		c.Centring = advice.FitToObservations(t, c, start, scale, h.OwnStart)
+	}
+	if c.Scale == nil {
+		c.Scale = fitScale(r, t, scale, start, c.Sigma)
 	}
 	return search.New(start, c)
 }

@@ -24,8 +24,8 @@ type newRunFlags struct {
 	paramsFlags
 	dataFlags
 	clusterFlags
-	Lower bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
-	Upper bound `group:"Constraints" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
+	Lower bound `group:"Parameters" placeholder:"V|FILE.npy" help:"The least value of every parameter, or a vector with one for each."`
+	Upper bound `group:"Parameters" placeholder:"V|FILE.npy" help:"The greatest, likewise."`
 
 	request run.Request
 }

@@ -14,7 +14,7 @@ type Editor struct {
 	channel []float32
 	mac     kernel.MAC
 	sweep   kernel.Sweep
-	pieces  [channelPositions]int32 // where those of a streamed input are widened
+	widened [channelPositions]int32 // for each position, the offset of the piece of a streamed input that has been turned into floats
 }
 
 // EditorBytes returns the size of an editor.
@@ -91,7 +91,7 @@ func (e *Editor) streamChannel(i, channel, first int) {
 	for tap := 0; tap < len(p.taps); tap += piece {
 		n := min(piece, len(p.taps)-tap)
 		e.mac = p.piece(s, channel, tap, tap+n)
-		e.mac.Taps, e.mac.In, e.mac.Out, e.mac.Blocks = p.taps[:n], e.pieces[:], e.ordered[first:], 1
+		e.mac.Taps, e.mac.In, e.mac.Out, e.mac.Blocks = p.taps[:n], e.widened[:], e.ordered[first:], 1
 		if a.inputs.bytes && n%4 == 0 {
 			var words [channelPositions][]uint32
 			for k := range words {
@@ -101,9 +101,9 @@ func (e *Editor) streamChannel(i, channel, first int) {
 			a.set.ByteChannel(&e.mac, e.channel, a.params, words[0], words[1], words[2], words[3], load.Mean[0], load.Scale[0])
 			continue
 		}
-		for k := range e.pieces {
-			e.pieces[k] = int32(k * piece * a.set.Lanes)
-			a.widen(room[e.pieces[k]:], a.inputs, min(first+k, a.vectors-1), load.Offset+tap, e.mac.Taps, load.Mean[0], load.Scale[0])
+		for k := range e.widened {
+			e.widened[k] = int32(k * piece * a.set.Lanes)
+			a.widen(room[e.widened[k]:], a.inputs, min(first+k, a.vectors-1), load.Offset+tap, e.mac.Taps, load.Mean[0], load.Scale[0])
 		}
 		a.set.Block(1, channelPositions, false)(&e.mac, e.channel, room, a.params, 1)
 	}

@@ -5,7 +5,7 @@ import "github.com/nograd-go/nograd/internal/engine/scalar"
 // An Episode is a sample that takes steps in time. Nodes that vary with Time are computed at each.
 type Episode struct {
 	Steps  int
-	States []Carry
+	States []Carry // Those with names come first. If there is a policy, the next one is its latest input.
 
 	// Loss is the sum of the steps' losses since a back end last took it, and set it to zero.
 	// Alive is 1 until a step has ended the episode, and then 0; its Now is nil if none can.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nograd-go/nograd/eval/dataset"
+	"github.com/nograd-go/nograd/flat"
 	"github.com/nograd-go/nograd/internal/files/array"
 	"github.com/nograd-go/nograd/internal/option"
 )
@@ -26,7 +27,7 @@ func rounded(set *dataset.Set) *dataset.Set {
 }
 
 // checkRounding refuses a task whose loss would miss differences that its data has, because float32 lacks their digits.
-// For inputs that are not standardized it only adds a note, since their sizes hinder a net far more.
+// For a net's inputs that are not standardized it only adds a note, since their sizes hinder it far more.
 func (t *Task) checkRounding(train *dataset.Set) error {
 	const cause = "values such as %.15g, whose differences float32 cannot hold"
 	inputs, labels, table := train.Inputs(), train.Labels(), t.Preparation.Table
@@ -34,12 +35,19 @@ func (t *Task) checkRounding(train *dataset.Set) error {
 	if table != nil {
 		inputNames, targetNames = table.Inputs(), table.Targets()
 	}
-	if blurred := blurredColumns(labels, labels.Width(), false); blurred != nil {
+	if blurred := blurredColumns(labels, labels.Width(), coarseShare, false); blurred != nil {
 		return fmt.Errorf("%s: %s has "+cause+"; subtract an offset from it, and add that to the predictions",
 			labels.Name, describe("target", blurred[0], targetNames), labels.Unrounded[blurred[0]])
 	}
+	if isCurve(t.Model) {
+		if blurred := blurredColumns(inputs, inputs.Width(), fineShare, false); blurred != nil {
+			return fmt.Errorf("%s: %s has "+cause+"; subtract an offset from it, and from any parameter that is a position on it",
+				inputs.Name, describe("input", blurred[0], inputNames), inputs.Unrounded[blurred[0]])
+		}
+		return nil
+	}
 	if !t.Model.IsSimulator() {
-		if blurred := blurredColumns(inputs, inputs.Width(), false); blurred != nil {
+		if blurred := blurredColumns(inputs, inputs.Width(), coarseShare, false); blurred != nil {
 			t.Notes = append(t.Notes, option.Errorf("warning: %s: %s has "+cause+"; add {Standardize}",
 				inputs.Name, describe("input", blurred[0], inputNames), inputs.Unrounded[blurred[0]]))
 		}
@@ -51,11 +59,23 @@ func (t *Task) checkRounding(train *dataset.Set) error {
 	} else if table != nil && !t.Preparation.Series {
 		width = inputs.Width()
 	}
-	if blurred := blurredColumns(inputs, width, true); blurred != nil && t.reads(blurred, width) {
+	if blurred := blurredColumns(inputs, width, coarseShare, true); blurred != nil && t.reads(blurred, width) {
 		return fmt.Errorf("%s: %s has "+cause+"; subtract an offset from it, such as its first value",
 			inputs.Name, describe("input", blurred[0], inputNames), inputs.Unrounded[blurred[0]])
 	}
 	return nil
+}
+
+// Rounding may err by these shares of a column's deviation. A curve's inputs get the finer one, since it may have a narrow peak.
+const coarseShare, fineShare = 0.01, 0.001
+
+// isCurve reports whether a model begins with a formula that has parameters, which are then in the units of its inputs.
+func isCurve(m Model) bool {
+	if m.IsSimulator() {
+		return false
+	}
+	first, ok := m.Nodes()[0].Layer.(flat.Formula)
+	return ok && len(first.Params) > 0
 }
 
 func describe(role string, column int, names []string) string {
@@ -65,9 +85,9 @@ func describe(role string, column int, names []string) string {
 	return fmt.Sprint(role, " ", column+1)
 }
 
-// blurredColumns takes an array for rows of that width, and lists the columns in which rounding errs by over 1% of the
+// blurredColumns takes an array for rows of that width, and lists the columns in which rounding errs by over a share of the
 // deviation. Among steps in time, it also lists a column that always rises, as a clock does, and errs by over 5% of a step.
-func blurredColumns(a dataset.Array, width int, steps bool) (blurred []int) {
+func blurredColumns(a dataset.Array, width int, share float64, steps bool) (blurred []int) {
 	if a.Unrounded == nil {
 		return nil
 	}
@@ -91,7 +111,7 @@ func blurredColumns(a dataset.Array, width int, steps bool) (blurred []int) {
 	}
 	for i, c := range columns {
 		varies := c.count > 0 && !array.Constant(c.mean, math.Sqrt(c.deviations/c.count))
-		if varies && (c.errors > 0.01*0.01*c.deviations || steps && !c.falls && c.errors > 0.05*0.05*c.rises) {
+		if varies && (c.errors > share*share*c.deviations || steps && !c.falls && c.errors > 0.05*0.05*c.rises) {
 			blurred = append(blurred, i)
 		}
 	}
