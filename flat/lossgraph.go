@@ -56,6 +56,7 @@ func (m *Model) lossGraph() (g graph.Graph, err error) {
 			out, y = b.Mul(out, b.Number(float32(gain))), b.Mul(y, b.Number(float32(gain)))
 			l.Delta *= gain
 			g.Scale /= gain * gain
+			g.TinyLoss = leastTarget/gain < 1e-16
 		}
 		g.Loss = b.Total(b.MoveAxis(l.compare(b, out, y), 0, last), out.Size())
 	}

@@ -58,7 +58,7 @@ func loadSearching(r *Run) (method, error) {
 	}
 	stored := strategy.Config()
 	stored.Centring = r.request.Search.Centring // A run finds its own from the model, as it does the scale.
-	if c := r.request.Search; c.Sigma == 0 { // Each parameter has its own.
+	if c := r.request.Search; c.Sigma == 0 {    // Each parameter has its own.
 		stored.Sigma, stored.LearningRate = 0, c.LearningRate
 	}
 	agrees := sameJSON(stored, r.request.Search) && len(strategy.Best()) == r.task.Dim()

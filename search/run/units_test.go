@@ -191,3 +191,15 @@ func TestAPolicyMayObserveAnyUnits(t *testing.T) {
 		}
 	}
 }
+
+func TestANetLearnsTargetsOfAnySmallSize(t *testing.T) {
+	const model = "input: 1\nlayers: [{type: dense, out: 6, act: tanh}, {type: dense, out: 1}]\nloss: mse"
+	for _, unit := range []float64{1e-15, 1e-19, 1e-28} {
+		task := curve(t, model, 30, func(x float64) float64 { return unit * math.Sin(5*x) })
+		pool := conformance.Closing(t, cases.Must(eval.NewPool(task.Train, 1))(t))
+		result := cases.Must(search.Run(t.Context(), pool, cases.Must(Request{}.NewStrategy(task))(t), search.Options{Evals: 50_000}))(t)
+		if loss := result.Loss / unit / unit; !(loss < 0.02) {
+			t.Errorf("in units of %g the loss is %v", unit, loss)
+		}
+	}
+}

@@ -19,6 +19,9 @@ type Graph struct {
 	Loss, SoftLoss *Node
 	Scale, L1, L2  float64
 
+	// TinyLoss says that the loss, once it is scaled, is too small for float32.
+	TinyLoss bool
+
 	// Memories are the states of layers that take one step. Now is zeros, and Next is no node of
 	// that kind, but the value itself. Only [Builder.Unroll] hands them on.
 	Memories []Carry

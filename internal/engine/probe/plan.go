@@ -7,6 +7,8 @@
 package probe
 
 import (
+	"errors"
+
 	"github.com/nograd-go/nograd/internal/engine/cpu"
 	"github.com/nograd-go/nograd/internal/engine/graph"
 	"github.com/nograd-go/nograd/internal/engine/plan"
@@ -45,6 +47,9 @@ type port struct{ row, size int }
 // Passes, if not zero, is about how many an estimate makes.
 func New(model graph.Source, labels int, frozen []bool, passes int) (*Plan, error) {
 	g := graph.Of(model).ForLabels(labels)
+	if g.TinyLoss {
+		return nil, errors.New("the targets are so small that float32 cannot hold the loss's gradient")
+	}
 	graphs, err := rewrite.Perturb(g, frozen)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/nograd-go/nograd/eval"
@@ -19,7 +20,7 @@ const (
 	usualBudget = 100_000
 )
 
-// Strategy returns the strategy and the settings that suit the kind and size of a task. It looks at no data.
+// Strategy returns the strategy and the settings that suit the kind and size of a task. The task may have no data yet.
 // Of the user's settings, it reads the metrics, and which parameters are frozen or integers. The budget is zero if it has not been given.
 func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 	free, model := countFree(t, given.Frozen), t.Model
@@ -55,12 +56,14 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 	case !slices.Contains([]string{"", "nodes", "lowrank"}, spelling.Fold(given.Algorithm)):
 		return search.Config{} // The rest would not apply, and planning a large model takes time.
 	}
-	p := nodesPlan(model, given.Frozen, free)
+	p := nodesPlan(t, given.Frozen, free)
 	switch {
 	case free <= fewParameters && (p == nil || p.Layers() < 2):
 		return search.Config{Algorithm: "cmaes"}
 	case p != nil && reusesWeights(model): // Each slope is then a sum over positions, which is less noisy.
 		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget), LearningRate: 0.01}
+	case p != nil && free < manyParameters:
+		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget), LearningRate: smallNetRate(p, budget)}
 	case p != nil:
 		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget)}
 	case len(eval.Matrices(model.Model)) == 0 && len(model.Params()) == len(model.Tensors()) && plan.New(model.Model).MultiplyAdds() == 0:
@@ -84,12 +87,16 @@ func UsesMetrics(c search.Config) bool {
 }
 
 // nodesPlan returns nil unless nodes suits a model, as it does if layers own most of the parameters.
-func nodesPlan(model source.Model, frozen []bool, free int) *probe.Plan {
+func nodesPlan(t *source.Task, frozen []bool, free int) *probe.Plan {
 	const mostSampleBytes = 2 << 20
+	model := t.Model.Model
+	if t.Train != nil { // That model knows the size of the targets.
+		model = t.Train.Model()
+	}
 	if model.Loss().Kind == 0 {
 		return nil
 	}
-	p, err := probe.New(model.Model, 0, frozen, 0)
+	p, err := probe.New(model, 0, frozen, 0)
 	if err != nil || 2*p.Loose() > free || p.SampleBytes() > mostSampleBytes {
 		return nil
 	}
@@ -104,6 +111,19 @@ func nodesPasses(p *probe.Plan, budget int64) int {
 		return int(most)
 	}
 	return 0
+}
+
+// smallNetRate raises the learning rate if the user's budget gives few generations, since the weights
+// could otherwise not travel far enough. Zero leaves the usual rate.
+func smallNetRate(p *probe.Plan, budget int64) float64 {
+	generations := budget / int64(cmp.Or(nodesPasses(p, budget), p.Passes()))
+	switch {
+	case budget == 0 || budget >= nodesBudget(p) || generations >= 1500:
+		return 0
+	case generations >= 500:
+		return 0.01
+	}
+	return 0.02
 }
 
 // Budget returns the evaluations for a search with those settings that has no other limit.
