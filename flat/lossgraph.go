@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/nograd-go/nograd/internal/engine/formula"
@@ -30,6 +31,27 @@ func (m *Model) Labels() Shape {
 		return Shape{m.loss.Targets}
 	}
 	return m.Output()
+}
+
+// float32 holds the square of a residual even if that is only the last digit of leastTarget.
+const leastTarget = 0x1p-36
+
+// WithTargetSize returns the model for targets of at most that size. If float32 would lose the squares of such small residuals,
+// [MSE] and [Huber] enlarge them first, and shrink their mean again in float64. eval.NewProblem calls this.
+func (m *Model) WithTargetSize(size float64) (*Model, error) {
+	if m.loss.Kind != MSE && m.loss.Kind != Huber {
+		return m, nil
+	}
+	gain := 0.0
+	if size > 0 && size < leastTarget {
+		gain = math.Ldexp(leastTarget, -math.Ilogb(size)) // A power of two rounds nothing.
+	}
+	if gain == m.residualGain {
+		return m, nil
+	}
+	changed := *m
+	changed.residualGain = gain
+	return changed.WithLoss(m.loss)
 }
 
 // lossGraph returns the model's graph with its loss.

@@ -79,6 +79,16 @@ func TestUnreadNamesThatAreNoSlips(t *testing.T) {
 `)
 }
 
+// wantSlip checks that a model file is refused with that message, and can still be taken as it is written.
+func wantSlip(t *testing.T, text, want string) {
+	t.Helper()
+	model, slip, err := AsWritten(Parse([]byte(text)))
+	if model == nil || err != nil {
+		t.Fatalf("%v, for\n%s", err, text)
+	}
+	wantError(t, slip, want)
+}
+
 func TestAModelWithASlipCanBeTakenAsItIsWritten(t *testing.T) {
 	for text, line := range map[string]string{
 		editSimulated("x += v", "terminated = x > 1"): "line 12",
@@ -86,11 +96,7 @@ func TestAModelWithASlipCanBeTakenAsItIsWritten(t *testing.T) {
 		"input: 2\nlayers:\n  - type: formula\n    code: x = 2 * x\n      -x\n":                                                       "line 5",
 		"input: 2\r\nlayers:\r\n  - type: formula\r\n    code: \"x = 2 * x\r\n      -x\"\r\n":                                         "line 5",
 	} {
-		model, slip, err := AsWritten(Parse([]byte(text)))
-		if model == nil || err != nil {
-			t.Fatalf("%v, for\n%s", err, text)
-		}
-		wantError(t, slip, line)
+		wantSlip(t, text, line)
 	}
 }
 

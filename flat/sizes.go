@@ -3,7 +3,6 @@ package flat
 import (
 	"fmt"
 	"maps"
-	"math"
 
 	"github.com/nograd-go/nograd/internal/engine/formula"
 )
@@ -56,24 +55,3 @@ func startValues(params []Param) map[string]float64 {
 	}
 	return starts
 }
-
-// WithTargetSize returns the model for targets of at most that size. If float32 would lose the squares of such small residuals,
-// [MSE] and [Huber] enlarge them first, and shrink their mean again in float64. eval.NewProblem calls this.
-func (m *Model) WithTargetSize(size float64) (*Model, error) {
-	if m.loss.Kind != MSE && m.loss.Kind != Huber {
-		return m, nil
-	}
-	gain := 0.0
-	if size > 0 && size < leastTarget {
-		gain = math.Ldexp(leastTarget, -math.Ilogb(size)) // A power of two rounds nothing.
-	}
-	if gain == m.residualGain {
-		return m, nil
-	}
-	changed := *m
-	changed.residualGain = gain
-	return changed.WithLoss(m.loss)
-}
-
-// float32 holds the square of a residual even if that is only the last digit of leastTarget.
-const leastTarget = 0x1p-36

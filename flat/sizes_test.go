@@ -13,11 +13,7 @@ func TestProductsThatFloat32CannotHoldAreSlips(t *testing.T) {
 		curveFile("n: {init: 6e23}", "x * n**2"):                                                            "this is about 4e+47",
 		"simulator:\n  steps: 2\n  params: {k: []}\n  start: h = 1e-34\n  step: loss = h * h * k * data[t]": "line 5",
 	} {
-		model, slip, err := AsWritten(Parse([]byte(text)))
-		if model == nil || err != nil {
-			t.Fatalf("%v, for\n%s", err, text)
-		}
-		wantError(t, slip, want)
+		wantSlip(t, text, want)
 	}
 }
 

@@ -54,6 +54,16 @@ func bias[T float32 | float64](c *Centring, vector []T, i int) T {
 	return T(float64(vector[i]) - shift(c, vector, i))
 }
 
+// restoreBiases turns a vector of coordinates into one of parameters. A nil Centring changes nothing.
+func restoreBiases[T float32 | float64](c *Centring, vector []T) {
+	if c == nil {
+		return
+	}
+	for i := c.Bias; i < c.Bias+c.Units; i++ {
+		vector[i] = bias(c, vector, i)
+	}
+}
+
 // coordinates returns a vector of parameters as the search keeps it: each bias is its unit's sum at the mean input.
 func (c *Centring) coordinates(params []float32) []float32 {
 	vector := slices.Clone(params)

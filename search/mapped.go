@@ -38,11 +38,7 @@ type mapped struct {
 
 func (p *mapped) Member(i int, dst []float32) {
 	p.Population.Member(i, dst)
-	if c := p.space.config.Centring; c != nil {
-		for k := c.Bias; k < c.Bias+c.Units; k++ {
-			dst[k] = bias(c, dst, k)
-		}
-	}
+	restoreBiases(p.space.config.Centring, dst)
 	for k, u := range dst {
 		dst[k] = float32(p.space.parameterAt(k, float64(u)))
 	}
@@ -50,11 +46,7 @@ func (p *mapped) Member(i int, dst []float32) {
 
 func (p *mapped) Member64(i int, dst []float64) {
 	eval.Member64(p.Population, i, dst)
-	if c := p.space.config.Centring; c != nil {
-		for k := c.Bias; k < c.Bias+c.Units; k++ {
-			dst[k] = bias(c, dst, k)
-		}
-	}
+	restoreBiases(p.space.config.Centring, dst)
 	for k, u := range dst {
 		dst[k] = p.space.parameterAt(k, u)
 	}

@@ -60,25 +60,21 @@ func Strategy(t *source.Task, given search.Config, budget int64) search.Config {
 	switch {
 	case free <= fewParameters && (p == nil || p.Layers() < 2):
 		return search.Config{Algorithm: "cmaes"}
-	case p != nil && reusesWeights(model): // Each slope is then a sum over positions, which is less noisy.
-		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget), LearningRate: 0.01}
-	case p != nil && free < manyParameters:
-		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget), LearningRate: smallNetRate(p, budget)}
 	case p != nil:
-		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget)}
+		return search.Config{Algorithm: "nodes", Population: nodesPasses(p, budget), LearningRate: nodesRate(model, p, free, budget)}
 	case len(eval.Matrices(model.Model)) == 0 && len(model.Params()) == len(model.Tensors()) && plan.New(model.Model).MultiplyAdds() == 0:
 		return search.Config{Algorithm: "sep-cmaes", Sigma: 0.3} // Its parameters are no weights, so its steps must adapt.
 	}
-	if free >= manyParameters && plan.New(model.Model).MultiplyAdds() < 4*int64(free) && eval.Matrices(model.Model) != nil {
+	if free >= manyParameters && !reusesWeights(model, free) && eval.Matrices(model.Model) != nil {
 		// These are the settings of openes, so that a budget gives as many generations.
 		return search.Config{Algorithm: "lowrank", Population: 64, Sigma: 0.02, LearningRate: 0.007}
 	}
 	return search.Config{Algorithm: "openes"}
 }
 
-// reusesWeights reports whether a sample meets the typical weight many times, as in a convolution.
-func reusesWeights(model source.Model) bool {
-	return plan.New(model.Model).MultiplyAdds() >= 4*int64(model.Len())
+// reusesWeights reports whether a sample meets the typical one of so many weights several times, as in a convolution.
+func reusesWeights(model source.Model, weights int) bool {
+	return plan.New(model.Model).MultiplyAdds() >= 4*int64(weights)
 }
 
 // UsesMetrics reports whether a search has constraints, objectives or descriptors.
@@ -113,12 +109,14 @@ func nodesPasses(p *probe.Plan, budget int64) int {
 	return 0
 }
 
-// smallNetRate raises the learning rate if the user's budget gives few generations, since the weights
-// could otherwise not travel far enough. Zero leaves the usual rate.
-func smallNetRate(p *probe.Plan, budget int64) float64 {
+// nodesRate returns the learning rate, or zero for the usual one. A small net gets a larger
+// one if the user's budget gives few generations, since its weights could otherwise not travel far enough.
+func nodesRate(model source.Model, p *probe.Plan, free int, budget int64) float64 {
 	generations := budget / int64(cmp.Or(nodesPasses(p, budget), p.Passes()))
 	switch {
-	case budget == 0 || budget >= nodesBudget(p) || generations >= 1500:
+	case reusesWeights(model, model.Len()): // Each slope is then a sum over positions, which is less noisy.
+		return 0.01
+	case free >= manyParameters || budget == 0 || budget >= nodesBudget(p) || generations >= 1500:
 		return 0
 	case generations >= 500:
 		return 0.01

@@ -61,9 +61,12 @@ type observation struct{ first, all []float64 }
 // observe runs a few episodes with a vector. It returns nil if they cannot be run.
 func observe(t *source.Task, params []float32, seed uint64) []observation {
 	const episodes, mostValues = 16, 1 << 21
-	problem, err := t.Model.Problem(t.Train.Data().Head(episodes))
-	if err != nil {
-		return nil
+	problem := t.Train
+	if data := problem.Data(); data.Len() > episodes {
+		var err error
+		if problem, err = t.Model.Problem(data.Head(episodes)); err != nil {
+			return nil
+		}
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
